@@ -1,0 +1,1 @@
+"""Text in, spans and scores out. Nothing here knows of Airflow, DuckDB or a workspace."""

@@ -1,0 +1,31 @@
+"""What a user may choose about training. A saved model keeps a copy."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+LEARNED_VECTORS = "learned"
+NO_TEACHER = "none"
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A group of settings in which a misspelt key is an error."""
+
+
+class ModelSettings(Section):
+    seed: Annotated[int, Meta(ge=0, description="Seeds every random choice in training.")] = 13
+    vectors: Annotated[
+        str,
+        Meta(
+            description="Word vectors: a model on the Hugging Face hub or in a folder, a GloVe or word2vec text"
+            ' file, "glove-twitter", or "learned" to download nothing.'
+        ),
+    ] = "sentence-transformers/all-MiniLM-L6-v2"
+    teacher: Annotated[
+        str,
+        Meta(description='The transformer that labels tweets for the recogniser to learn from, or "none".'),
+    ] = "FacebookAI/roberta-base"
+    max_epochs: Annotated[int, Meta(ge=1, description="Training stops sooner once dev stops improving.")] = 30
+    retrain_share: Annotated[
+        float, Meta(ge=0, description="Retrain when this share of the catalogue's places has come or gone.")
+    ] = 0.2

@@ -1,0 +1,1 @@
+"""Tokens, name keys and hashtag splitting."""

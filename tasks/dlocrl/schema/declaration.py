@@ -1,0 +1,36 @@
+"""The vocabulary in which tables are declared."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+TIMESTAMP = pa.timestamp("us", tz="UTC")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: pa.DataType
+    description: str
+    is_required: bool = False
+    bounds: tuple[float | None, float | None] | None = None
+    values: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...] = ()
+
+    @property
+    def arrow(self) -> pa.Schema:
+        return pa.schema([(column.name, column.type) for column in self.columns])
+
+
+def point_columns(subject: str) -> tuple[Column, Column]:
+    return (
+        Column("lat", pa.float64(), f"Latitude of {subject}, in degrees.", bounds=(-90, 90)),
+        Column("lon", pa.float64(), f"Longitude of {subject}, in degrees.", bounds=(-180, 180)),
+    )
