@@ -1,0 +1,5 @@
+import sys
+
+from dlocrl.cli import main
+
+sys.exit(main())

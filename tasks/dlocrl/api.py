@@ -1,0 +1,102 @@
+"""The current models of a workspace, for a string or a DataFrame. Nothing is stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dlocrl.errors import DlocrlError
+from dlocrl.overrides import load_overrides
+from dlocrl.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BATCH_ROWS = 20_000
+TWEETS = pa.schema([("text", pa.string()), ("lat", pa.float64()), ("lon", pa.float64())])
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`score` is the linker's own; `probability` is the final one, after Geo-PL and calibration."""
+
+    poi_id: str
+    poi_name: str
+    score: float
+    probability: float
+
+
+@dataclass(frozen=True)
+class Mention:
+    """`text[char_start:char_end]` is the mention. The venue's fields are None unless it is linked."""
+
+    char_start: int
+    char_end: int
+    mention: str
+    confidence: float
+    link_status: Literal["linked", "ambiguous", "nil"]
+    poi_id: str | None
+    poi_name: str | None
+    category: str | None
+    lat: float | None
+    lon: float | None
+    link_confidence: float | None
+    chain: str | None
+    candidates: list[Candidate]
+    is_changed_by_geopl: bool
+
+
+class Pipeline:
+    """Loads the catalogue, models and overrides that are current when it is made. Make one and reuse it."""
+
+    def __init__(self, workspace: Workspace | Path | str) -> None:
+        if not isinstance(workspace, Workspace):
+            workspace = Workspace.open(workspace)
+        catalog_version, model_version = workspace.catalogs.current(), workspace.models.current()
+        if catalog_version is None or model_version is None:
+            raise DlocrlError("There are no models yet: run `dlocrl catalog` and then `dlocrl train`.")
+        from dlocrl_models.annotator import Annotator
+
+        self.catalog_version, self.model_version = catalog_version, model_version
+        self.catalog_dir = workspace.catalogs.path(catalog_version)
+        overrides, _ = load_overrides(workspace, self.catalog_dir)
+        self._annotator = Annotator.load(workspace.models.path(model_version), self.catalog_dir, overrides)
+
+    def annotate(self, text: str, point: Sequence[float] | None = None) -> list[Mention]:
+        """The mentions in one text, in order. `point` is the writer's latitude and longitude."""
+        lat, lon = point or (None, None)
+        found = self._annotator.annotate(_tweets([text], [lat], [lon]))
+        return msgspec.convert(found.to_pylist(), list[Mention])
+
+    def annotate_frame(
+        self, frame: "pd.DataFrame", text: str = "text", lat: str = "lat", lon: str = "lon"
+    ) -> "pd.DataFrame":
+        """One row for each mention, with the fields of `Mention`, under the index of its tweet.
+
+        The point is used if the frame has both columns, but not where an `is_retweet` column is true.
+        """
+        if text not in frame:
+            raise DlocrlError(f"The frame has no column {text!r}: name the tweets' column with text=.")
+        points = frame.reindex(columns=[lat, lon]).astype("Float64")
+        if "is_retweet" in frame:
+            points.loc[frame["is_retweet"].isin([True]).to_numpy()] = None
+        tweets = _tweets(frame[text].astype("string").fillna(""), points[lat], points[lon])
+        starts = range(0, max(len(tweets), 1), BATCH_ROWS)
+        results = self._annotator.annotate_all(tweets.slice(start, BATCH_ROWS) for start in starts)
+        parts = [found for _, found in results]
+        rows = [
+            start + row for start, part in zip(starts, parts, strict=True) for row in part["row"].to_pylist()
+        ]
+        return pa.concat_tables(parts).drop_columns("row").to_pandas().set_axis(frame.index.take(rows))
+
+
+def _tweets(texts: Sequence[str], lats: Sequence[float | None], lons: Sequence[float | None]) -> pa.Table:
+    tweets = pa.table([pa.array(values, from_pandas=True) for values in (texts, lats, lons)], TWEETS.names)
+    tweets = tweets.cast(TWEETS)
+    if len(tweets.filter((pc.abs(pc.field("lat")) > 90) | (pc.abs(pc.field("lon")) > 180))):
+        raise DlocrlError("A point is out of range: give the latitude first, then the longitude, in degrees.")
+    return tweets

@@ -1,0 +1,191 @@
+"""One function for each command. Each imports its stage only when it runs."""
+
+import logging
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dlocrl.errors import DlocrlError
+from dlocrl.plain_text import json_text, printable
+
+if TYPE_CHECKING:
+    from dlocrl.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+STANDARD_INPUT = "-"
+
+
+def _named_workspace(arguments: Namespace) -> str | None:
+    return arguments.workspace or os.environ.get("DLOCRL_WORKSPACE")
+
+
+def _workspace(arguments: Namespace) -> "Workspace":
+    from dlocrl.workspace import SETTINGS_FILE, Workspace
+
+    root = _named_workspace(arguments)
+    if not root and not Path(SETTINGS_FILE).exists():
+        raise DlocrlError("Name a workspace with -w DIR or DLOCRL_WORKSPACE. `dlocrl init DIR` makes one.")
+    return Workspace.open(Path(root or ".").expanduser())
+
+
+def init(arguments: Namespace) -> None:
+    """make a workspace with a commented settings file"""
+    from dlocrl.workspace import SETTINGS_FILE, Workspace
+
+    directory = arguments.directory or _named_workspace(arguments)
+    if not directory:
+        raise DlocrlError("Name the folder to make: `dlocrl init DIR`.")
+    workspace = Workspace.create(directory)
+    print(printable(str(workspace.root)))
+    logger.info(
+        "Next, set time_zone in %s and fill the inbox:\n"
+        "  inbox/checkins, inbox/venues  check-in tweets, a venue list, or both\n"
+        "  inbox/tweets                  the tweets to annotate\n"
+        "  inbox/labels                  labelled tweets, if you have any\n"
+        "Then: dlocrl -w %s run",
+        SETTINGS_FILE,
+        directory,
+    )
+
+
+def demo(arguments: Namespace) -> None:
+    """run the bundled synthetic sample through the DAGs"""
+    from dlocrl.demo import demo
+
+    demo(arguments.directory or Path("dlocrl-demo"))
+
+
+def run(arguments: Namespace) -> None:
+    """run the three DAGs once, on embedded Airflow"""
+    workspace = _workspace(arguments)
+    from dlocrl.airflow import run_once
+
+    run_once(workspace)
+
+
+def up(arguments: Namespace) -> None:
+    """start Airflow's scheduler and web UI, on loopback"""
+    workspace = _workspace(arguments)
+    from dlocrl.airflow import up
+
+    up(workspace, arguments.port)
+
+
+def catalog(arguments: Namespace) -> None:
+    """build the venue catalogue from check-ins and venue lists"""
+    workspace = _workspace(arguments)
+    from dlocrl.catalog import build_catalog
+
+    print(build_catalog(workspace, force=arguments.force, accept_drift=arguments.accept_drift).version)
+
+
+def train(arguments: Namespace) -> None:
+    """train the models, and promote them if they are no worse"""
+    workspace = _workspace(arguments)
+    from dlocrl.training import train
+
+    train(workspace, force=arguments.force)
+    print(workspace.models.current())
+
+
+def annotate(arguments: Namespace) -> None:
+    """store new dumps and annotate what is pending"""
+    workspace = _workspace(arguments)
+    from dlocrl.annotation import annotate
+
+    annotate(workspace, accept_drift=arguments.accept_drift)
+
+
+def backfill(arguments: Namespace) -> None:
+    """annotate days again with the current catalogue and models"""
+    if not (arguments.first or arguments.stale):
+        raise DlocrlError("Give the days, as in `backfill 2024-03-01 2024-03-07`, or --stale.")
+    workspace = _workspace(arguments)
+    from dlocrl.annotation import backfill
+
+    last = arguments.last or arguments.first
+    backfill(workspace, arguments.first, last, stale=arguments.stale, accept_drift=arguments.accept_drift)
+
+
+def evaluate(arguments: Namespace) -> None:
+    """score the current models on labelled tweets, as JSON"""
+    workspace = _workspace(arguments)
+    from dlocrl.training import evaluate
+
+    print(json_text(evaluate(workspace, arguments.labels)))
+
+
+def sql(arguments: Namespace) -> None:
+    """query the views, or export them"""
+    from dlocrl.cli.query import run_query, show_examples
+
+    if arguments.example == "":
+        show_examples()
+    elif (arguments.query is None) == (arguments.example is None):
+        raise DlocrlError('Give a query, as in `sql "FROM top_venues LIMIT 10"`, or --example NAME.')
+    else:
+        query = sys.stdin.read() if arguments.query == STANDARD_INPUT else arguments.query
+        run_query(_workspace(arguments), query, arguments.example, arguments.format, arguments.output)
+
+
+def status(arguments: Namespace) -> None:
+    """show versions, scores, pending and refused dumps, and the last runs"""
+    workspace = _workspace(arguments)
+    from dlocrl.cli.status import describe
+    from dlocrl.store.status import status
+
+    found = status(workspace)
+    print(json_text(found) if arguments.json else describe(found))
+
+
+def report(arguments: Namespace) -> None:
+    """write the HTML report, with its map"""
+    workspace = _workspace(arguments)
+    from dlocrl.report import write_report
+
+    print(printable(str(write_report(workspace))))
+
+
+def explain(arguments: Namespace) -> None:
+    """show the mentions in a text, their candidates, and what Geo-PL changed"""
+    workspace = _workspace(arguments)
+    from dlocrl.api import Pipeline
+    from dlocrl.cli.explain import describe
+
+    mentions = Pipeline(workspace).annotate(arguments.text, arguments.point)
+    print(json_text(mentions) if arguments.json else describe(arguments.text, mentions))
+
+
+def read(arguments: Namespace) -> None:
+    """print the posts that a dump yields, as JSON lines"""
+    from dlocrl.cli.read import print_posts
+
+    print_posts(arguments.file)
+
+
+def forget(arguments: Namespace) -> None:
+    """delete tweets, or all of an author's, from everything stored"""
+    tweet_ids, author_ids = _ids(arguments.tweet), _ids(arguments.author)
+    if not (tweet_ids or author_ids):
+        raise DlocrlError("Say what to forget: --tweet ID, --author ID, or both.")
+    workspace = _workspace(arguments)
+    from dlocrl.store.forget import forget
+
+    forget(workspace, tweet_ids, author_ids)
+
+
+def _ids(given: list[str]) -> list[str]:
+    from dlocrl.readers import read_text
+
+    texts = (read_text(Path("/dev/stdin")) if text == STANDARD_INPUT else text for text in given)
+    return " ".join(texts).replace(",", " ").split()
+
+
+def rollback(arguments: Namespace) -> None:
+    """restore the previous catalogue or model"""
+    workspace = _workspace(arguments)
+    from dlocrl.store.rollback import rollback
+
+    print(rollback(workspace, arguments.what))

@@ -1,0 +1,121 @@
+"""The commands and their options. Nothing heavy is imported here, so that `--help` is instant."""
+
+import argparse
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+
+from dlocrl.cli import commands
+
+SQL_FORMATS = ("table", "csv", "jsonl", "parquet", "geoparquet", "geojson")
+EPILOG = """\
+first steps:
+  dlocrl init my-city        then put your files in my-city/inbox/
+  dlocrl -w my-city run
+  dlocrl -w my-city report
+
+`dlocrl COMMAND --help` describes one command."""
+
+
+def day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a day written as YYYY-MM-DD") from None
+
+
+def port(text: str) -> int:
+    if not 0 < int(text) < 2**16:
+        raise ValueError(text)
+    return int(text)
+
+
+def _shared_options() -> argparse.ArgumentParser:
+    """Accepted before and after the command. Only the outer parser has defaults, or they would win."""
+    parser = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    add = parser.add_argument
+    add("-w", "--workspace", metavar="DIR", help="default: $DLOCRL_WORKSPACE, else the current folder")
+    add("-q", "--quiet", action="store_true", help="show only warnings and errors")
+    add("--traceback", action="store_true", help="show where in the code a failure arose")
+    return parser
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dlocrl",
+        description="Find the shops, parks and stations named in tweets, and link each to a real venue.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        parents=[_shared_options()],
+    )
+    parser.set_defaults(workspace=None, quiet=False, traceback=False)
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(handler: Callable[[argparse.Namespace], None]) -> Callable[..., argparse.Action]:
+        """A handler's name is its command, and its docstring the help."""
+        description = handler.__doc__ or ""
+        subparser = subparsers.add_parser(
+            handler.__name__,
+            help=description.partition("\n")[0],
+            description=description,
+            parents=[_shared_options()],
+        )
+        subparser.set_defaults(handler=handler)
+        return subparser.add_argument
+
+    def add_drift(add: Callable[..., argparse.Action]) -> None:
+        add("--accept-drift", action="store_true", help="publish although a drift check fails")
+
+    command(commands.init)("directory", nargs="?", type=Path, metavar="DIR", help="the folder to make")
+    command(commands.demo)("directory", nargs="?", type=Path, metavar="DIR", help="default: dlocrl-demo")
+    command(commands.run)
+    command(commands.up)("--port", type=port, default=8080, metavar="N", help="default: 8080")
+
+    add = command(commands.catalog)
+    add("--force", action="store_true", help="build although the inputs are unchanged")
+    add_drift(add)
+    command(commands.train)("--force", action="store_true", help="train although nothing has changed")
+    add_drift(command(commands.annotate))
+
+    add = command(commands.backfill)
+    add("first", nargs="?", type=day, metavar="FROM", help="the first UTC day, as YYYY-MM-DD")
+    add("last", nargs="?", type=day, metavar="TO", help="the last UTC day, included (default: FROM)")
+    add("--stale", action="store_true", help="the days made by another catalogue, model or overrides file")
+    add_drift(add)
+
+    command(commands.evaluate)("labels", type=Path, metavar="LABELS", help="JSON lines or CoNLL")
+
+    add = command(commands.sql)
+    add("query", nargs="?", metavar="QUERY", help="DuckDB SQL, or - to read it from standard input")
+    add("--example", nargs="?", const="", metavar="NAME", help="run an example query; alone, list them")
+    add("--format", choices=SQL_FORMATS, help="default: from the ending of --output, else table")
+    add("-o", "--output", type=Path, metavar="FILE", help="write here instead of standard output")
+
+    command(commands.status)("--json", action="store_true", help="print JSON, for monitoring")
+    command(commands.report)
+
+    add = command(commands.explain)
+    add("text", metavar="TEXT", help="a tweet's text")
+    add("--point", nargs=2, type=float, metavar=("LAT", "LON"), help="where it was written")
+    add("--json", action="store_true", help="print JSON")
+
+    command(commands.read)("file", type=Path, metavar="FILE", help="a dump in any supported format")
+
+    add = command(commands.forget)
+    ids = {"nargs": "+", "action": "extend", "default": [], "metavar": "ID"}
+    add("--tweet", **ids, help="tweet ids, or - to read them from standard input")
+    add("--author", **ids, help="author ids, or - to read them from standard input")
+
+    command(commands.rollback)("what", choices=("catalog", "model"))
+    return parser
+
+
+class ShowVersion(argparse.Action):
+    """Looks the version up only when asked, as reading package metadata is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print("dlocrl", version("dlocrl"))
+        parser.exit()
