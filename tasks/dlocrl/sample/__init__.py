@@ -1,0 +1,89 @@
+"""The synthetic sample: real Singapore places, with made-up check-ins, tweets and labels.
+
+It shows the pipeline working and feeds the tests. Scores on it say nothing about real tweets.
+"""
+
+import gzip
+import html
+import random
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import msgspec
+
+from dlocrl.sample.author import PHRASES, Author, Draft
+from dlocrl.sample.checkins import checkin, checkins
+from dlocrl.sample.places import HERE, load_places, write_venue_list
+from dlocrl.workspace import SETTINGS_FILE, Workspace
+
+FIRST_DAY = datetime(2024, 3, 4, tzinfo=UTC)
+WEEKS = 3
+TWEETS_PER_DAY = 110
+LABELLED_TWEETS = {"train": 500, "dev": 100, "test": 100}
+SPIKE_PLACE, SPIKE_DAY, SPIKE_TWEETS = "National Stadium", FIRST_DAY + timedelta(days=18), 60
+BAD_ROWS = (b'{"id_str": "1", "text": "this line was cut sho', b"<html>502 Bad Gateway</html>")
+AUTHORS = 600
+PHONE_APP = "Twitter for iPhone"
+
+
+def write_sample(root: Path | str, seed: int = 7) -> Workspace:
+    """Make a workspace whose inboxes hold the sample, and whose settings download nothing."""
+    workspace = Workspace.create(root)
+    (workspace.root / SETTINGS_FILE).write_bytes((HERE / SETTINGS_FILE).read_bytes())
+    author = Author(load_places(), random.Random(seed))
+
+    write_venue_list(author.places, workspace.inbox("venues") / "singapore.csv")
+    earlier = FIRST_DAY - timedelta(days=60)
+    rows = [_post(author, draft, earlier, timedelta(days=60), app) for draft, app in checkins(author)]
+    _write_lines(workspace.inbox("checkins") / "checkins.jsonl.gz", [*rows, *BAD_ROWS])
+
+    for week in range(WEEKS):
+        days = [FIRST_DAY + timedelta(weeks=week, days=day) for day in range(7)]
+        rows = [row for day in days for row in _day_of_posts(author, day)]
+        bad_rows = BAD_ROWS if week == 0 else ()
+        _write_lines(workspace.inbox("tweets") / f"week-{week + 1}.jsonl.gz", [*rows, *bad_rows])
+
+    for split, count in LABELLED_TWEETS.items():
+        labels = ({"id": f"{split}-{number}", **vars(author.tweet())} for number in range(count))
+        _write_lines(workspace.inbox("labels") / f"{split}.jsonl", map(msgspec.json.encode, labels))
+    return Workspace.open(root)
+
+
+def _day_of_posts(author: Author, day: datetime) -> list[bytes]:
+    is_weekend = day.weekday() >= 5
+    count = round(TWEETS_PER_DAY * (1.25 if is_weekend else 0.9)) + author.rng.randrange(-10, 10)
+    posts = [(author.tweet(), PHONE_APP) for _ in range(count)]
+    posts += [(Draft(f"RT @{author.word('user')}: {draft.text}"), app) for draft, app in posts[:6]]
+    posts += [checkin(author, place) for place in author.rng.sample(author.places, 3)]
+    if day == SPIKE_DAY:
+        venue = next(place for place in author.places if place.name == SPIKE_PLACE)
+        posts += [
+            (author.fill(author.rng.choice(PHRASES["spike"]), venue), PHONE_APP) for _ in range(SPIKE_TWEETS)
+        ]
+    # The first 16 hours of a UTC day are 8:00 to midnight in Singapore.
+    return [_post(author, draft, day, timedelta(hours=16), app) for draft, app in posts]
+
+
+def _post(author: Author, draft: Draft, earliest: datetime, span: timedelta, app: str) -> bytes:
+    """One line as API v1.1 sent it."""
+    created_at = earliest + span * author.rng.random()
+    point = None if draft.lat is None else {"type": "Point", "coordinates": [draft.lon, draft.lat]}
+    # As in a real id, the high bits count milliseconds from Twitter's epoch.
+    tweet_id = (int(created_at.timestamp() * 1000) - 1_288_834_974_657) << 22 | author.rng.getrandbits(22)
+    return msgspec.json.encode(
+        {
+            "id_str": str(tweet_id),
+            "created_at": created_at.strftime("%a %b %d %H:%M:%S +0000 %Y"),
+            "text": html.escape(draft.text, quote=False),
+            "user": {"id_str": str(1000 + author.rng.randrange(AUTHORS))},
+            "coordinates": point,
+            "lang": "en",
+            "source": app,
+        }
+    )
+
+
+def _write_lines(path: Path, lines: Iterable[bytes]) -> None:
+    content = b"".join(line + b"\n" for line in lines)
+    path.write_bytes(gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)

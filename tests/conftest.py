@@ -1,0 +1,86 @@
+"""Workspaces made from the synthetic sample. Each test gets its own copy, and no network."""
+
+import os
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from dlocrl.sample import write_sample
+from dlocrl.workspace import Workspace
+
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ.pop("DLOCRL_WORKSPACE", None)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_network():
+    connect = socket.socket.connect
+
+    def connect_locally(self, address):
+        if self.family != socket.AF_UNIX and address[0] not in LOOPBACK:
+            pytest.fail(f"A test tried to reach {address}.")
+        return connect(self, address)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket.socket, "connect", connect_locally)
+        yield
+
+
+@pytest.fixture(scope="session")
+def copy_workspace():
+    from dlocrl.store.database import refresh_views
+
+    def copy(source: Workspace, target: Path) -> Workspace:
+        workspace = Workspace.open(shutil.copytree(source.root, target, symlinks=True))
+        refresh_views(workspace)
+        return workspace
+
+    return copy
+
+
+@pytest.fixture(scope="session")
+def trained_original(tmp_path_factory):
+    """Not to be changed. DLOCRL_TEST_CACHE names a folder that keeps it from one test run to the next."""
+    from dlocrl.catalog import build_catalog
+    from dlocrl.training import train
+
+    root = Path(os.environ.get("DLOCRL_TEST_CACHE") or tmp_path_factory.mktemp("cache")) / "trained"
+    with FileLock(root.with_suffix(".lock")):
+        workspace = Workspace.open(root) if root.exists() else write_sample(root)
+        if workspace.models.current() is None:
+            build_catalog(workspace)
+            train(workspace)
+    return workspace
+
+
+@pytest.fixture(scope="session")
+def annotated_original(trained_original, copy_workspace, tmp_path_factory):
+    """Not to be changed."""
+    from dlocrl.annotation import annotate
+
+    workspace = copy_workspace(trained_original, tmp_path_factory.mktemp("annotated") / "workspace")
+    annotate(workspace)
+    return workspace
+
+
+@pytest.fixture
+def sample_workspace(tmp_path):
+    """Full inboxes, and nothing built."""
+    return write_sample(tmp_path / "sample")
+
+
+@pytest.fixture
+def trained_workspace(trained_original, copy_workspace, tmp_path):
+    """A catalogue and a model, with the tweets still waiting in the inbox."""
+    return copy_workspace(trained_original, tmp_path / "trained")
+
+
+@pytest.fixture
+def annotated_workspace(annotated_original, copy_workspace, tmp_path):
+    """Every stage done."""
+    return copy_workspace(annotated_original, tmp_path / "annotated")
