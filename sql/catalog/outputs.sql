@@ -1,0 +1,70 @@
+-- The published tables, under the names and in the column order of their declarations.
+CREATE TABLE poi_visits AS
+SELECT poi_id, tweet_id, author_id, lat IS NOT NULL AS has_point
+FROM profile_visits JOIN poi_ids USING (profile)
+ORDER BY poi_id, tweet_id;
+
+CREATE TABLE listed_profiles AS
+SELECT poi_id, listings.* FROM listings JOIN members USING (record) JOIN poi_ids USING (profile);
+
+CREATE TABLE poi_tips AS
+SELECT poi_id, tweet_id, author_id, comment AS text
+FROM profile_visits JOIN poi_ids USING (profile)
+WHERE comment IS NOT NULL
+UNION ALL
+SELECT DISTINCT poi_id, NULL, NULL, unnest(tips) FROM listed_profiles
+ORDER BY ALL;
+
+CREATE TABLE pois AS
+WITH listed AS (
+    -- Several lists may describe one venue, and their counts overlap.
+    SELECT
+        poi_id, max(visit_count) AS visit_count, max(coalesce(visitor_count, rating_count)) AS visitor_count,
+        max(coalesce(tip_count, len(tips))) AS tip_count, bool_and(is_closed) AS is_closed, min(venue_id) AS venue_id
+    FROM listed_profiles
+    GROUP BY poi_id
+)
+SELECT
+    poi_id, name, category, address, lat, lon,
+    comments + coalesce(listed.tip_count, 0) AS tip_count,
+    authors + coalesce(listed.visitor_count, 0) AS visitor_count,
+    visits + coalesce(greatest(listed.visit_count, listed.visitor_count), 0) AS visit_count,
+    chain, kind,
+    coalesce(is_closed, false) OR regexp_matches(name, '(?i)\((now |permanently )?closed\)$') AS is_closed,
+    locality, is_listed, venue_id
+FROM profiles JOIN poi_ids USING (profile) LEFT JOIN listed USING (poi_id)
+ORDER BY poi_id;
+
+CREATE TABLE poi_aliases AS
+SELECT
+    alias, alias_key, poi_id, source,
+    coalesce(named.mentions, phrase_counts.mentions, 0) AS mention_count,
+    coalesce(named.authors, phrase_counts.authors, 0) AS author_count
+FROM name_aliases AS named LEFT JOIN phrase_counts USING (profile, alias_key) JOIN poi_ids USING (profile)
+UNION ALL
+SELECT min(alias), alias_key, poi_id, 'comment', sum(mentions)::BIGINT, max(authors)
+FROM (SELECT *, name_key(alias) AS alias_key FROM nicknames) JOIN poi_ids USING (profile)
+WHERE alias_key <> ''
+GROUP BY alias_key, poi_id
+ORDER BY alias_key, poi_id, source;
+
+CREATE TABLE localities AS
+WITH everywhere AS (
+    SELECT name, visits, lat, lon FROM towns WHERE NOT is_neighbourhood
+    UNION ALL
+    SELECT regexp_replace(name, ', [A-Z]{2}$', ''), visits, lat, lon FROM classified WHERE kind = 'locality'
+    UNION ALL
+    SELECT regexp_extract(locality, ', ([^,]+)$', 1) AS name, sum(visits), median(lat), median(lon)
+    FROM records
+    WHERE locality LIKE '%, %'
+    GROUP BY ALL
+    HAVING sum(authors) >= 10 * getvariable('min_authors')
+),
+keyed AS (SELECT *, name_key(name) AS name_key FROM everywhere)
+SELECT
+    commonest(name, visits) AS name, name_key, sum(visits)::BIGINT AS checkin_count,
+    unnest(arg_min({lat: lat, lon: lon}, (-visits, lat, lon)))
+FROM keyed
+WHERE name_key <> '' AND name_key NOT IN (SELECT name_key(name) FROM profiles WHERE kind = 'area')
+GROUP BY name_key
+ORDER BY name_key;

@@ -1,0 +1,1 @@
+"""The catalogue: profiles, inventory and alias dictionary, from check-ins and venue lists."""

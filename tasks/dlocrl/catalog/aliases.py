@@ -1,0 +1,107 @@
+"""The other ways to write a name: variants, codes, acronyms and parts.
+
+These are generous on purpose. Each row says how it was made, and the models learn what that is worth.
+"""
+
+import re
+from collections.abc import Iterator
+
+from dlocrl.catalog.names import BRACKETS, HANDLE, SEPARATOR, NameReader, is_distinctive, without_ending
+from dlocrl.catalog.vocabulary import JOINING_WORDS, SHORT_FORMS, TYPE_WORDS
+from dlocrl_models.text.names import name_key
+
+_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*|&")
+_CODE = re.compile(r"[A-Z][A-Z0-9]{1,5}")
+_LONGEST_PART = 4
+_MOST_WORDS = 12
+
+
+def aliases_of(spelling: str, readable: str, reader: NameReader) -> Iterator[tuple[str, str, str]]:
+    """(alias, key, source) for one spelling of a name, each key once, under its most trusted source."""
+    seen = {name_key(readable)}
+    for alias, source in _candidates(spelling, readable, reader):
+        key = name_key(alias)
+        if key not in seen and len(key) > 1 and not key.isdigit():
+            seen.add(key)
+            yield alias, key, source
+
+
+def _candidates(spelling: str, readable: str, reader: NameReader) -> Iterator[tuple[str, str]]:
+    outside = BRACKETS.sub(" ", readable).strip()
+    words = _WORD.findall(outside)[:_MOST_WORDS]
+    keys = [name_key(word) for word in words]
+    core = words[: len(reader.without_city(keys))]
+    if HANDLE.fullmatch(spelling):
+        yield spelling, "handle"
+    yield HANDLE.sub(r"\1", spelling), "variant"
+    yield outside, "variant"
+    for form in (words, core):
+        yield from ((variant, "variant") for variant in _variants(form))
+    yield from ((f"@{handle}", "handle") for handle in HANDLE.findall(spelling))
+    for inside in BRACKETS.findall(readable):
+        yield from ((code, "code") for code in inside.split("/") if _CODE.fullmatch(code))
+        if is_distinctive(inside.lower().split()) and len(inside) > 3:
+            yield inside, "partial"
+    segments = [_WORD.findall(segment)[:_MOST_WORDS] for segment in SEPARATOR.split(outside)[:_LONGEST_PART]]
+    for form in (words, core, *segments[:1]):
+        yield from ((acronym, "acronym") for acronym in _acronyms(form))
+    short = core[: len(without_ending(keys[: len(core)], TYPE_WORDS))]
+    for form in (short, *segments):
+        if is_distinctive(map(name_key, form)):
+            yield from ((variant, "partial") for variant in _variants(form))
+    for segment in segments:
+        yield from ((part, "partial") for part in _parts(segment))
+
+
+def _variants(words: list[str]) -> Iterator[str]:
+    """With and without "the", "&" and the possessive, and with each word shortened in turn."""
+    yield " ".join(words)
+    if len(words) > 1 and words[0].lower() == "the":
+        words = words[1:]
+        yield " ".join(words)
+    lowered = [word.lower() for word in words]
+    if "&" in lowered or "and" in lowered:
+        for joint in ("", "n"):
+            yield " ".join(filter(None, (joint if word.lower() in ("&", "and") else word for word in words)))
+    text = " ".join(words)
+    yield re.sub(r"['’][sS]\b", "", text)
+    yield re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", text)
+    if len(words) > 1:
+        for index, word in enumerate(lowered):
+            for other in _OTHER_FORMS.get(word, ()):
+                yield " ".join([*words[:index], other.capitalize(), *words[index + 1 :]])
+
+
+def _acronyms(words: list[str]) -> Iterator[str]:
+    if words and words[0].lower() == "the":
+        words = words[1:]
+    main = [word for word in words if word != "&" and word.lower() not in JOINING_WORDS]
+    for form in (main, [word for word in words if word != "&"]):
+        if 3 <= len(form) <= 6 and all(word[0].isalpha() for word in form):
+            yield "".join(word[0] for word in form).upper()
+    # "George Washington Bridge" is also "GW Bridge".
+    if 3 <= len(main) <= 5 and main[-1].lower() in TYPE_WORDS and all(word[0].isalpha() for word in main):
+        yield "".join(word[0] for word in main[:-1]).upper() + f" {main[-1]}"
+
+
+def _parts(words: list[str]) -> Iterator[str]:
+    """Runs of words that could stand for the name, and such runs followed by the name's last word."""
+    keys = [name_key(word) for word in words]
+    for start, first in enumerate(keys):
+        if first in JOINING_WORDS:
+            continue
+        for end in range(start + 1, min(start + _LONGEST_PART, len(words)) + 1):
+            run = keys[start:end]
+            if run[-1] in JOINING_WORDS or not is_distinctive(run):
+                continue
+            if sum(map(len, run)) > 2:
+                yield " ".join(words[start:end])
+            if start == 0 and end < len(words) - 1 and keys[-1] in TYPE_WORDS:
+                yield " ".join([*words[:end], words[-1]])
+
+
+_OTHER_FORMS = {
+    **{short: (long,) for long, shorts in reversed(SHORT_FORMS.items()) for short in shorts},
+    **SHORT_FORMS,
+    "st": ("street", "saint"),
+}

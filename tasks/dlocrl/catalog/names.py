@@ -1,0 +1,127 @@
+"""Making a venue's name readable, and reducing it to the keys by which records are compared."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from dlocrl.catalog.vocabulary import COMPARED_AS, JOINING_WORDS, TRADE_WORDS, TYPE_WORDS
+from dlocrl_models.text.hashtags import WordSplitter, split_by_case
+from dlocrl_models.text.names import name_key, name_words
+
+HANDLE = re.compile(r"(?<!\w)@(\w+)", re.ASCII)
+BRACKETS = re.compile(r"\s*[(\[（]([^()\[\]（）]*)[)\]）]")
+SEPARATOR = re.compile(r"\s+[-–—@/]\s+|\s*[|•·]\s*|[:,]\s+|\s+[aA]t\s+|(?<=\w)@\s*")
+_REGION = re.compile(r", [A-Z]{2}$")
+_MIN_HANDLES_WITH_TAG = 2
+
+
+class NameParts(NamedTuple):
+    readable: str
+    name_key: str
+    words: str  # The keys of the words outside brackets, joined by spaces.
+    match_key: str  # Blind to "the", "and", abbreviations, brackets and a city at the end.
+    stem: str  # The same without a closing "Restaurant" or "Bar & Grill".
+    brand_key: str  # The match key of what comes before a branch: "Starbucks @ Plaza".
+    qualifier: str  # The key of what is in brackets.
+
+
+class NameReader:
+    """Knows how one city spells its names, and how it signs them (`…Nyc`, `…SG`)."""
+
+    def __init__(self, name_counts: Mapping[str, int], cities: Iterable[str]) -> None:
+        plain = sorted((name for name in name_counts if not HANDLE.search(name)), key=name_counts.__getitem__)
+        self._spellings = {name_key(name): name for name in plain if not name.islower()}
+        word_counts = Counter(word for name in plain for word in re.findall("[a-z]+", name.lower()))
+        handles = {handle for name in name_counts for handle in HANDLE.findall(name)}
+        cities = [words for city in cities if (words := name_words(city))]
+        self.city_tags = _city_tags(handles, cities)
+        self.city_endings = {(tag,) for tag in self.city_tags} | {
+            (*city, *extra) for city in cities for extra in ((), ("city",))
+        }
+        self._splitter = WordSplitter(word_counts + Counter(dict.fromkeys(self.city_tags, len(handles))))
+
+    def read(self, name: str) -> NameParts:
+        readable = " ".join(self._spell_handles(name).split()) if "@" in name else name
+        outside = _REGION.sub("", BRACKETS.sub(" ", readable)).strip() or readable
+        words = name_words(outside)
+        core = self.without_city(words)
+        key = _match_key(core)
+        stem = without_ending(core, TRADE_WORDS)
+        brand = SEPARATOR.split(outside, 1)[0]
+        return NameParts(
+            readable,
+            name_key(readable),
+            " ".join(words),
+            key,
+            # "Bryant Park Grill" is not "Bryant Park".
+            key if stem == core or stem[-1] in TYPE_WORDS else _match_key(stem),
+            key if brand == outside else _match_key(name_words(brand)),
+            name_key("".join(BRACKETS.findall(readable))),
+        )
+
+    def without_city(self, words: list[str]) -> list[str]:
+        for length in (3, 2, 1):
+            if tuple(words[-length:]) in self.city_endings:
+                rest = words[:-length]
+                # "Bank of Boston" and "Hotel Boston" need their city.
+                if rest and rest[-1] not in JOINING_WORDS and is_distinctive(rest):
+                    return rest
+        return words
+
+    def _spell_handles(self, name: str) -> str:
+        return self._spellings.get(name_key(name)) or HANDLE.sub(lambda found: self._spell(found[1]), name)
+
+    def _spell(self, handle: str) -> str:
+        if known := self._spellings.get(name_key(handle)):
+            return known
+        words = self._splitter.split(handle) if handle.islower() else split_by_case(handle)
+        keys = [word.lower() for word in words]
+        if keys and keys[-1] in self.city_tags and len(self.without_city(keys)) == len(keys) - 1:
+            words.pop()
+        spelt = " ".join(
+            word.upper() if word.lower() in self.city_tags else word[0].upper() + word[1:] for word in words
+        )
+        return self._spellings.get(name_key(spelt)) or spelt.replace("Mc ", "Mc") or handle
+
+
+def is_distinctive(words: Iterable[str]) -> bool:
+    return any(word not in TYPE_WORDS and word not in JOINING_WORDS for word in words)
+
+
+def without_ending(words: list[str], endings: frozenset[str]) -> list[str]:
+    """Drops closing words that are among `endings`, while one word at least is left."""
+    end = len(words)
+    while end > 1 and (words[end - 1] in endings or words[end - 1] in JOINING_WORDS):
+        end -= 1
+    return words[:end]
+
+
+def is_subsequence(short: str, long: str) -> bool:
+    letters = iter(long)
+    return all(letter in letters for letter in short)
+
+
+def _match_key(words: list[str]) -> str:
+    return "".join([COMPARED_AS.get(word, word) for word in words if word not in ("the", "and")] or words)
+
+
+def _city_tags(handles: Iterable[str], cities: list[list[str]]) -> set[str]:
+    """The abbreviations of these cities that several handles end with."""
+    endings = Counter(words[-1].lower() for handle in handles if len(words := split_by_case(handle)) > 1)
+    tags = set()
+    for city in cities:
+        key, initials = "".join(city), "".join(word[0] for word in city)
+        tags |= {
+            ending
+            for ending, count in endings.items()
+            if count >= _MIN_HANDLES_WITH_TAG
+            and 2 <= len(ending) <= 5
+            and ending[0] == key[0]
+            and ending not in COMPARED_AS
+            and (
+                ending == initials
+                or (not set(ending) & set("aeiou") and is_subsequence(ending, f"{key}city"))
+            )
+        }
+    return tags

@@ -1,0 +1,70 @@
+"""From parsed check-ins and listed venues to the catalogue's tables: the SQL scripts, and the steps between."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from dlocrl.catalog.aliases import aliases_of
+from dlocrl.catalog.names import NameParts, NameReader
+from dlocrl.resources import read_sql
+from dlocrl.settings import CatalogSettings
+from dlocrl_models.text.names import name_key
+
+_ROWS_PER_INSERT = 100_000
+
+
+def build_profiles(database: duckdb.DuckDBPyConnection, settings: CatalogSettings) -> None:
+    """Reads the tables that `inputs.sql` declares, and leaves one table for each that is published."""
+    database.execute("SET VARIABLE min_authors = ?", [settings.min_authors])
+    database.execute("SET VARIABLE box = ?::DOUBLE[]", [list(settings.bounding_box)])
+    database.create_function("name_key", name_key)
+    run_scripts(database, "macros", "name_classes", "checkins", "sightings")
+
+    name_counts = dict(database.execute("FROM name_counts").fetchall())
+    reader = NameReader(name_counts, [city for (city,) in database.execute("FROM main_cities").fetchall()])
+    parts = ((name, *reader.read(name)) for name in name_counts)
+    _create_text_table(database, "name_parts", ("name", *NameParts._fields), parts)
+
+    run_scripts(database, "records")
+    _create_groups(database, "record_sites", "record", "site", pairs="same_spot")
+    run_scripts(database, "sites")
+    _create_groups(database, "site_profiles", "site", "profile", pairs="same_venue")
+    run_scripts(database, "profiles")
+
+    spellings = database.table("spellings").select("name, readable").distinct().fetchall()
+    aliases = ((name, *alias) for name, readable in spellings for alias in aliases_of(name, readable, reader))
+    _create_text_table(database, "spelling_aliases", ("name", "alias", "alias_key", "source"), aliases)
+    run_scripts(database, "name_aliases", "comment_phrases", "identity", "outputs")
+
+
+def run_scripts(database: duckdb.DuckDBPyConnection, *names: str) -> None:
+    for name in names:
+        database.execute(read_sql(f"catalog/{name}.sql"))
+
+
+def _create_text_table(
+    database: duckdb.DuckDBPyConnection, name: str, columns: Sequence[str], rows: Iterable[tuple[str, ...]]
+) -> None:
+    schema = pa.schema([(column, pa.string()) for column in columns])
+    database.from_arrow(schema.empty_table()).create(name)
+    rows = iter(rows)
+    while chunk := list(islice(rows, _ROWS_PER_INSERT)):
+        database.from_arrow(pa.table(list(zip(*chunk, strict=True)), schema)).insert_into(name)
+
+
+def _create_groups(
+    database: duckdb.DuckDBPyConnection, name: str, member: str, group: str, pairs: str
+) -> None:
+    """Number the connected groups of the `pairs` table. Members are numbered no higher than records."""
+    [(size,)] = database.table("records").aggregate("coalesce(max(record), 0) + 1").fetchall()
+    edges = database.table(pairs).fetchnumpy()
+    graph = coo_array(
+        (np.ones(len(edges["one"]), dtype=bool), (edges["one"], edges["other"])), shape=(size, size)
+    )
+    _, groups = connected_components(graph, directed=False)
+    database.from_arrow(pa.table({member: np.arange(size), group: groups})).create(name)
