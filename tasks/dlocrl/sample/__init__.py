@@ -17,6 +17,7 @@ from dlocrl.sample.checkins import checkin, checkins
 from dlocrl.sample.places import HERE, load_places, write_venue_list
 from dlocrl.workspace import SETTINGS_FILE, Workspace
 
+SAMPLE_MARKER = "SYNTHETIC.txt"
 FIRST_DAY = datetime(2024, 3, 4, tzinfo=UTC)
 WEEKS = 3
 TWEETS_PER_DAY = 110
@@ -47,6 +48,8 @@ def write_sample(root: Path | str, seed: int = 7) -> Workspace:
     for split, count in LABELLED_TWEETS.items():
         labels = ({"id": f"{split}-{number}", **vars(author.tweet())} for number in range(count))
         _write_lines(workspace.inbox("labels") / f"{split}.jsonl", map(msgspec.json.encode, labels))
+
+    (workspace.root / SAMPLE_MARKER).write_text("The tweets, check-ins and labels here are made up.\n")
     return Workspace.open(root)
 
 
