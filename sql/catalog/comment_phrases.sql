@@ -1,8 +1,8 @@
 -- profile_visits, name_aliases -> phrase_counts (how often a profile's comments use each of its aliases)
--- and nicknames (what people write there and seldom elsewhere).
+-- and nicknames (what people call it there, and seldom write elsewhere).
 CREATE TABLE comment_words AS
 SELECT
-    profile, hash(author_id) AS author,
+    profile, hash(author_id) AS author, (epoch(created_at) // 86400)::INT AS day,
     regexp_extract_all(
         replace(replace(replace(lower(comment), '''', ''), '’', ''), '&', ' and '), '[#@]?[\pL\pN_]+|[.,!()]'
     ) AS words
@@ -13,60 +13,98 @@ WHERE comment IS NOT NULL;
 CREATE TABLE phrases AS
 WITH tokens AS (
     SELECT
-        profile, author, unnest(words) AS one, unnest(words[2:]) AS two, unnest(words[3:]) AS three,
-        unnest([''] || words[:-2]) IN ('at', 'in', 'to', 'from', 'the') AS has_cue
+        profile, author, day, unnest(words) AS one, unnest(words[2:]) AS two, unnest(words[3:]) AS three,
+        unnest([''] || words[:-2]) AS before, unnest((['', ''] || words)[:-3]) AS before_that
     FROM comment_words
-)
-SELECT profile, author, has_cue, phrase, replace(replace(ltrim(phrase, '#@'), ' ', ''), '_', '') AS alias_key
-FROM (
-    SELECT profile, author, has_cue, unnest([
-        CASE WHEN strlen(one) > 1 THEN one END,
-        CASE WHEN one >= '0' AND two >= '0' THEN one || ' ' || two END,
-        CASE WHEN one >= '0' AND two >= '0' AND three >= '0' THEN one || ' ' || two || ' ' || three END
-    ]) AS phrase
+),
+runs AS (
+    SELECT
+        profile, author, day,
+        before = 'at' OR before = 'the' AND before_that IN ('at', 'in') AS follows_at,
+        before IN ('at', 'in', 'to', 'the') OR starts_with(one, '#') OR starts_with(one, '@') AS may_be_name,
+        unnest([
+            CASE WHEN strlen(one) > 1 THEN one END,
+            CASE WHEN one >= '0' AND two >= '0' THEN one || ' ' || two END,
+            CASE WHEN one >= '0' AND two >= '0' AND three >= '0' THEN one || ' ' || two || ' ' || three END
+        ]) AS phrase
     FROM tokens
 )
-WHERE phrase IS NOT NULL;
+SELECT *, replace(replace(ltrim(phrase, '#@'), ' ', ''), '_', '') AS alias_key FROM runs WHERE phrase IS NOT NULL;
 
 CREATE TABLE phrase_counts AS
 SELECT profile, alias_key, count(*) AS mentions, count(DISTINCT author) AS authors
 FROM phrases SEMI JOIN name_aliases USING (profile, alias_key)
 GROUP BY ALL;
 
-CREATE TABLE nicknames AS
-WITH repeated AS (
-    SELECT profile, alias_key FROM phrases GROUP BY ALL HAVING min(author) <> max(author)
-),
-usage AS MATERIALIZED (
-    SELECT
-        alias_key, profile, count(*) AS mentions, count(DISTINCT author) AS authors, min(phrase) AS first_phrase,
-        max(phrase) AS phrase, avg(has_cue::INT) AS cue_share
+CREATE TABLE phrase_usage AS
+WITH candidates AS (
+    SELECT alias_key, min(phrase) AS any_phrase
     FROM phrases
-    WHERE alias_key IN (SELECT alias_key FROM repeated)
-    GROUP BY alias_key, profile
-),
-shares AS (
-    SELECT *, authors / sum(authors) OVER (PARTITION BY alias_key) AS share
-    FROM usage
-    QUALIFY authors >= least(2, getvariable('min_authors')) AND share >= 0.2 AND length(alias_key) > 1
-),
-judged AS (
-    SELECT
-        shares.*,
-        regexp_matches(first_phrase, '^[#@]') AS is_tag,
-        -- It has a word of the name, begins as the name does, or is made of its letters in order.
-        list_bool_or([length(word) > 3 AND contains(alias_key, word) FOR word IN string_split(words, ' ')])
-            OR left(alias_key, 4) = left(match_key, 4)
-            OR length(alias_key) <= 8 AND replace(words, ' ', '') LIKE array_to_string(string_split(alias_key, ''), '%') || '%'
-            AS is_like_name
-    FROM shares JOIN profiles USING (profile)
-    WHERE NOT regexp_matches(phrase, '^(a|an|and|at|by|for|from|in|is|my|of|on|to|with|i|im|we|this|it|its) | (a|an|and|at|by|for|from|in|is|my|of|on|the|to|with|i|im|we|this|it|its)$|^[0-9 ]+$|\bhttps?\b|. @')
+    WHERE may_be_name
+    GROUP BY alias_key
+    HAVING min(author) <> max(author) AND length(alias_key) > 1 AND NOT regexp_matches(any_phrase,
+        '^(a|an|and|at|by|for|from|in|is|my|of|on|to|with)( |$)|^the$|^[\d ]+$|\bhttps?\b|. @'
+        || '| (a|an|and|at|by|for|from|in|is|my|of|on|the|to|with|w|i|im|we|this|it|its|today|tonight|again)$')
 )
-SELECT profile, phrase AS alias, mentions, authors
-FROM judged ANTI JOIN name_aliases USING (profile, alias_key)
-WHERE CASE
-    WHEN is_like_name AND (is_tag OR cue_share >= 0.3) THEN share >= 0.3 OR authors >= 5
-    WHEN authors < getvariable('min_authors') THEN false
-    WHEN is_tag THEN share >= 0.6
-    ELSE cue_share >= 0.5 AND share >= 0.5
-END;
+SELECT
+    alias_key, profile, count(*) AS mentions, count(DISTINCT author) AS authors, max(phrases.phrase) AS phrase,
+    avg((phrases.phrase[1] IN ('#', '@'))::INT) >= 0.7 AS is_tag, avg(follows_at::INT) AS at_share, avg(may_be_name::INT) AS name_share,
+    max(day) - min(day) AS days,
+    count(DISTINCT author) / sum(count(DISTINCT author)) OVER (PARTITION BY alias_key) AS share
+FROM phrases SEMI JOIN candidates USING (alias_key)
+GROUP BY alias_key, profile;
+
+CREATE TABLE nicknames AS
+WITH judged AS (
+    SELECT
+        usage.*,
+        list_bool_or([length(word) > 3 AND contains(alias_key, word) FOR word IN string_split(words, ' ')])
+            OR left(alias_key, 4) = left(match_key, 4) OR is_abbreviation(alias_key, words) AS is_like_name
+    FROM (FROM phrase_usage WHERE authors >= least(2, getvariable('min_authors')) AND share >= 0.15) AS usage
+    JOIN profiles USING (profile)
+),
+at_the_place AS (
+    SELECT profile, alias_key, phrase, mentions, authors
+    FROM judged
+    WHERE CASE
+        WHEN is_like_name AND name_share >= 0.3 THEN share >= 0.3 OR authors >= 5
+        -- What shares nothing with the name needs more authors, and must outlast one concert or conference.
+        WHEN authors < getvariable('min_authors') OR days < 2 THEN false
+        WHEN is_tag THEN share >= 0.7 AND (days >= 14) IS NOT false AND NOT regexp_matches(alias_key, '\d')
+        ELSE at_share >= 0.3 AND share >= 0.4 OR name_share >= 0.3 AND share >= 0.3 AND ends_with_place_word(phrase)
+    END
+),
+local_words AS (
+    -- "FiDi" and "K-town" are written all over their neighbourhood, and hardly at its own profile.
+    SELECT
+        alias_key, max(phrase) AS phrase, median(lat) AS lat, median(lon) AS lon
+    FROM phrase_usage JOIN profiles USING (profile)
+    WHERE length(alias_key) <= 10
+    GROUP BY alias_key
+    HAVING count(*) >= 3 AND avg(name_share) >= 0.3 AND 111200 * greatest(mad(lat), mad(lon)) < 1300
+),
+shortened_areas AS MATERIALIZED (
+    SELECT arg_min(profile, (-authors, profile)) AS profile, alias_key, min(phrase) AS phrase
+    FROM (SELECT *, unnest(cells_around(lat, lon, 1500)) AS cell FROM local_words) AS local
+    JOIN (FROM profiles WHERE kind = 'area') AS areas ON local.cell = cell(areas.lat, areas.lon, 1500)
+    WHERE is_abbreviation(alias_key, words) AND distance_m(local.lat, local.lon, areas.lat, areas.lon) <= 1500
+    GROUP BY alias_key
+),
+around_the_place AS (
+    SELECT areas.profile, alias_key, areas.phrase, count(*) AS mentions, count(DISTINCT author) AS authors
+    FROM shortened_areas AS areas JOIN phrases USING (alias_key)
+    GROUP BY ALL
+    HAVING authors >= least(2, getvariable('min_authors'))
+),
+found AS (FROM at_the_place UNION ALL FROM around_the_place),
+-- "The Met" is also "Met".
+both_ways AS (
+    SELECT profile, unnest([phrase, CASE WHEN phrase LIKE 'the %' THEN phrase[5:] END]) AS alias, mentions, authors FROM found
+)
+SELECT profile, min(alias) AS alias, alias_key, max(mentions) AS mentions, max(authors) AS authors
+FROM (SELECT *, name_key(alias) AS alias_key FROM both_ways WHERE alias IS NOT NULL)
+ANTI JOIN name_aliases USING (profile, alias_key)
+WHERE alias_key <> ''
+GROUP BY profile, alias_key;
+
+DROP TABLE phrases;

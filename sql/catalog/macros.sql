@@ -16,6 +16,10 @@ CREATE MACRO cells_around(lat, lon, radius_m) AS
     cells_in_row(floor(grid_y(lat, radius_m) - 0.5), lon, radius_m)
     || cells_in_row(floor(grid_y(lat, radius_m) + 0.5), lon, radius_m);
 
+-- Made of the name's letters in order, from its first: "msg", "fidi", "wburg".
+CREATE MACRO is_abbreviation(short_key, words) AS
+    length(short_key) BETWEEN 2 AND 10 AND regexp_replace(words, '^the ', '') LIKE array_to_string(string_split(short_key, ''), '%') || '%';
+
 -- Check-ins with no author could all be one person's.
 CREATE MACRO count_authors(author_id) AS count(DISTINCT coalesce(author_id, ''));
 

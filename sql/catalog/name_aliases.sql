@@ -21,15 +21,26 @@ handles AS (
     WHERE handle IS NOT NULL
     GROUP BY profile, account
 ),
+own_handles AS MATERIALIZED (
+    -- An owner's handle follows many unlike names, and stands only for those that it resembles.
+    SELECT handles.*
+    FROM handles JOIN handle_users USING (account) JOIN profiles USING (profile)
+    WHERE unlike_names <= 2 OR left(account, 4) = left(match_key, 4) OR is_abbreviation(account, words)
+    UNION ALL
+    -- Or for the one place that has most of its check-ins, if it has a word of that name.
+    SELECT handles.*
+    FROM handles JOIN handle_users USING (account) JOIN profiles USING (profile)
+    QUALIFY unlike_names > 2 AND mentions >= 0.6 * sum(mentions) OVER (PARTITION BY account)
+        AND list_bool_or([length(word) > 3 AND contains(account, word) FOR word IN string_split(words, ' ')])
+),
 written AS (
     SELECT profile, readable AS alias, name_key AS alias_key, 'name' AS source, mentions, authors
     FROM (SELECT DISTINCT profile, readable, name_key FROM spellings)
     LEFT JOIN (SELECT * RENAME (alias_key AS name_key) FROM names) USING (profile, name_key)
     UNION ALL
-    -- An owner's handle follows many unlike names, and stands only for those that it resembles.
-    SELECT profile, '@' || handle, replace(account, '_', ''), 'handle', mentions, handles.authors
-    FROM handles JOIN handle_users USING (account) JOIN profiles USING (profile)
-    WHERE unlike_names <= 2 OR left(account, 4) = left(match_key, 4)
+    SELECT profile, '@' || handle, replace(account, '_', ''), 'handle', mentions, authors FROM own_handles
+    UNION ALL
+    SELECT profile, handle[4:], replace(account[4:], '_', ''), 'partial', NULL, NULL FROM own_handles WHERE account LIKE 'the____%'
     UNION ALL
     SELECT profile, alias, name_key(alias), 'list', NULL, NULL
     FROM (SELECT record, unnest(aliases) AS alias FROM listings) JOIN members USING (record) SEMI JOIN profiles USING (profile)

@@ -1,6 +1,6 @@
 -- The published tables, under the names and in the column order of their declarations.
 CREATE TABLE poi_visits AS
-SELECT poi_id, tweet_id, author_id, lat IS NOT NULL AS has_point
+SELECT poi_id, tweet_id, author_id
 FROM profile_visits JOIN poi_ids USING (profile)
 ORDER BY poi_id, tweet_id;
 
@@ -42,10 +42,7 @@ SELECT
     coalesce(named.authors, phrase_counts.authors, 0) AS author_count
 FROM name_aliases AS named LEFT JOIN phrase_counts USING (profile, alias_key) JOIN poi_ids USING (profile)
 UNION ALL
-SELECT min(alias), alias_key, poi_id, 'comment', sum(mentions)::BIGINT, max(authors)
-FROM (SELECT *, name_key(alias) AS alias_key FROM nicknames) JOIN poi_ids USING (profile)
-WHERE alias_key <> ''
-GROUP BY alias_key, poi_id
+SELECT alias, alias_key, poi_id, 'comment', mentions, authors FROM nicknames JOIN poi_ids USING (profile)
 ORDER BY alias_key, poi_id, source;
 
 CREATE TABLE localities AS

@@ -51,55 +51,32 @@ FROM both_sources JOIN names USING (name);
 
 CREATE TABLE same_spot AS
 WITH placed AS MATERIALIZED (
-    SELECT *, cell(lat, lon, 60) AS cell, hash(round(lat, 5), round(lon, 5)) AS point FROM records WHERE is_exact
-),
-near AS (
-    -- Spellings of one name begin alike, which keeps a mall's hundreds of shops from all being compared.
-    SELECT a.record AS record_a, b.record AS record_b
-    FROM (SELECT record, left(stem, 5) AS start, unnest(cells_around(lat, lon, 60)) AS cell FROM placed) AS a
-    JOIN placed AS b ON a.cell = b.cell AND a.start = left(b.stem, 5) AND a.record < b.record
-),
-quiet_points AS (
-    -- A point with many names is a building's, or a geocoder's fallback, and says nothing about sameness.
-    SELECT point FROM placed GROUP BY point HAVING count(DISTINCT match_key) BETWEEN 2 AND 4
-),
-on_point AS (
-    SELECT a.record AS record_a, b.record AS record_b
-    FROM placed AS a JOIN quiet_points USING (point) JOIN placed AS b USING (point)
-    WHERE a.record < b.record
+    SELECT
+        record, lat, lon, match_key, stem, qualifier, is_listed, is_home_name, category_class, words,
+        -- Spellings of one name begin alike, which keeps a mall's hundreds of shops from all being compared.
+        left(stem, 5) AS start,
+        regexp_replace(match_key, '\D', '', 'g') AS numbers
+    FROM records
+    WHERE is_exact
 ),
 pairs AS (
-    SELECT
-        a, b,
-        distance_m(a.lat, a.lon, b.lat, b.lon) AS distance_m,
-        a.point IN (FROM quiet_points) AND a.point = b.point AS is_same_point,
-        a.is_listed AND b.is_listed AS are_listed,
-        a.qualifier <> b.qualifier AND a.qualifier <> '' AND b.qualifier <> ''
-            OR regexp_replace(a.match_key, '\D', '', 'g') <> regexp_replace(b.match_key, '\D', '', 'g') AS is_numbered_apart,
-        -- Two names that each have several check-ins, the second beginning when the first stops.
-        least(a.visits, b.visits) >= 2 AND a.visits + b.visits >= 8
-            AND (a.last_at < b.first_at OR b.last_at < a.first_at) AS is_succession,
-        a.first_at < b.last_at AND b.first_at < a.last_at AS is_concurrent
-    FROM (FROM near UNION FROM on_point) AS candidates
-    JOIN placed AS a ON a.record = record_a
-    JOIN placed AS b ON b.record = record_b
+    SELECT a, b, distance_m(a.lat, a.lon, b.lat, b.lon) AS distance_m
+    FROM (SELECT *, unnest(cells_around(lat, lon, 60)) AS cell FROM placed) AS a
+    JOIN (SELECT *, cell(lat, lon, 60) AS cell FROM placed) AS b
+        ON a.cell = b.cell AND a.start = b.start AND a.numbers = b.numbers AND a.record < b.record
+    WHERE distance_m <= 60
 )
 SELECT a.record AS one, b.record AS other
 FROM pairs
 WHERE CASE
-    WHEN a.match_key = b.match_key THEN distance_m <= CASE WHEN is_numbered_apart THEN 2 ELSE 30 END
-    WHEN a.is_home_name OR b.is_home_name THEN false
-    WHEN is_same_point AND NOT are_listed AND (
-        is_succession
-        OR lower(a.name) = '@' || lower(b.handle) OR lower(b.name) = '@' || lower(a.handle)
-        OR is_concurrent IS NOT true AND NOT is_numbered_apart AND (
-            contains(a.stem, b.stem) OR contains(b.stem, a.stem) OR jaro_winkler_similarity(a.stem, b.stem) >= 0.88
-        )
-    ) THEN true
-    WHEN is_numbered_apart THEN false
-    WHEN a.stem = b.stem THEN distance_m <= 60 AND (
-        starts_with(a.match_key, b.match_key) OR starts_with(b.match_key, a.match_key) OR NOT are_listed AND distance_m <= 30
-    ) AND NOT coalesce(a.category_class = 'area' OR b.category_class = 'area', false)
+    -- "23rd St (6)" and "23rd St (N/R)".
+    WHEN a.qualifier <> b.qualifier AND a.qualifier <> '' AND b.qualifier <> '' THEN a.match_key = b.match_key AND distance_m <= 2
+    WHEN a.match_key = b.match_key THEN distance_m <= 30
+    WHEN a.is_home_name OR b.is_home_name OR a.category_class = 'area' OR b.category_class = 'area' THEN false
+    -- "Raoul's" and "Raoul's Restaurant", unless a list knows both.
+    WHEN a.stem = b.stem THEN distance_m <= 30 AND NOT (a.is_listed AND b.is_listed AND a.category_class IS NOT NULL)
+        AND (starts_with(a.match_key, b.match_key) OR starts_with(b.match_key, a.match_key))
+    -- One slip of the keyboard, but not "Terminal A" and "Terminal B".
     ELSE distance_m <= 30 AND least(length(a.match_key), length(b.match_key)) >= 8
-        AND damerau_levenshtein(a.match_key, b.match_key) <= 1 AND right(a.words, 2) NOT LIKE ' _'
+        AND damerau_levenshtein(a.match_key, b.match_key) <= 1 AND NOT regexp_matches(a.words || ' ' || b.words, '\b([a-z]|i+)\b')
 END;

@@ -107,16 +107,27 @@ GROUP BY sighting;
 UPDATE sightings SET name = completions.name FROM completions WHERE completions.sighting = sightings.sighting;
 DELETE FROM sightings WHERE ends_with(name, '…') OR length(name) > 200;
 
+-- When a tweet would be too long, Foursquare keeps only the handle of "NAME - @handle". That is often an
+-- owner's, so the name is taken from the check-ins at the same point.
+UPDATE sightings SET name = signed.name, handle = signed.handle
+FROM (
+    SELECT handle, lat, lon, commonest(name, visits) AS name
+    FROM sightings
+    WHERE handle IS NOT NULL AND lat IS NOT NULL
+    GROUP BY ALL
+) AS signed
+WHERE sightings.name = '@' || signed.handle AND sightings.lat = signed.lat AND sightings.lon = signed.lon;
+
 CREATE TABLE name_counts AS
 SELECT name, sum(visits)::BIGINT AS visits
 FROM (SELECT name, visits FROM sightings UNION ALL SELECT name, 1 FROM venues)
 GROUP BY name
 ORDER BY name;
 
--- The cities that hold a fair share of the venues, whose names and initials end handles and names.
-CREATE TABLE main_cities AS
-SELECT split_part(locality, ',', 1) AS city
+-- A city that holds a fair share of the venues ends handles and names: "…Nyc", "… Singapore".
+CREATE TABLE cities AS
+SELECT split_part(locality, ',', 1) AS city, count(*) AS sightings, count(*) >= 0.03 * sum(count(*)) OVER () AS is_main
 FROM sightings
 WHERE locality IS NOT NULL
 GROUP BY city
-QUALIFY count(*) >= 0.03 * sum(count(*)) OVER ();
+ORDER BY sightings DESC, city;

@@ -1,4 +1,4 @@
--- records, record_sites -> same_venue: the pairs of sites that are one venue with several points.
+-- records, record_sites -> same_place: the pairs of sites that are one venue with several points.
 -- A site joins at most one other, and only a weightier one, so no stray record can tie two branches together.
 CREATE TABLE sites AS
 SELECT
@@ -13,8 +13,9 @@ SELECT
     min(nullif(regexp_extract(address, '^\d+'), '')) AS house_number,
     min(address) AS address,
     min(locality) AS locality,
+    count(category) > 0 AS has_category,
     bool_or(category_class = 'business') IS true AS is_business,
-    bool_or(category_class IN ('area', 'locality', 'street')) IS true AS is_region,
+    bool_or(category_class IN ('area', 'locality', 'street', 'outdoors')) IS true AS is_region,
     row_number() OVER (ORDER BY bool_or(is_exact) DESC, round(sum(records.weight), 6) DESC, site) AS rank
 FROM records JOIN record_sites USING (record)
 GROUP BY site;
@@ -29,16 +30,18 @@ named AS (FROM keys JOIN sites USING (site)),
 spread AS (
     SELECT
         match_key,
-        NOT bool_or(is_business) AND (bool_or(is_region) OR is_wide_name(min(words)) OR is_street_name(min(words))) AS is_wide,
-        count(DISTINCT cell(lat, lon, 250)) FILTER (is_exact) >= 3 AND max(weight) < 0.7 * sum(weight) AND NOT is_wide AS is_chain
+        bool_or(is_region) OR is_wide_name(min(words)) OR is_area_name(min(words)) OR is_street_name(min(words)) AS has_wide_name,
+        count(DISTINCT cell(lat, lon, 250)) FILTER (is_exact) >= 3 AND max(weight) < 0.7 * sum(weight) AS is_common
     FROM named
     GROUP BY match_key
     HAVING count(*) > 1
 )
-SELECT *, CASE WHEN is_wide THEN 2500 WHEN is_chain THEN 400 ELSE 1500 END AS reach_m
+SELECT
+    *, has_wide_name AND NOT is_business AS is_wide, is_common AND NOT is_wide AS is_chain,
+    CASE WHEN has_wide_name THEN 2500 WHEN is_common THEN 400 ELSE 1500 END AS reach_m
 FROM named JOIN spread USING (match_key);
 
-CREATE TABLE same_venue AS
+CREATE TABLE same_place AS
 WITH pairs AS (
     SELECT
         a, b,
@@ -55,14 +58,18 @@ located AS (
     FROM pairs
     WHERE distance_m <= CASE
         -- A phone's point is anywhere near the venue.
-        WHEN NOT a.is_exact OR a.is_wide THEN a.reach_m
-        WHEN are_listed AND a.house_number <> b.house_number THEN 40
-        WHEN a.is_chain THEN CASE WHEN is_concurrent THEN 40 WHEN are_listed THEN 60 ELSE 150 END
-        WHEN are_listed THEN 150
-        -- A little-used copy of a well-known place.
-        WHEN a.weight < 0.1 * b.weight AND NOT a.is_listed THEN a.reach_m
+        WHEN NOT a.is_exact THEN a.reach_m
+        -- "City Park (Long Meadow)" is a part of the park, and "City Airport (CTY)" is the airport.
+        WHEN a.qualifier <> b.qualifier AND length(a.qualifier) > 4 THEN 100
+        WHEN a.is_wide AND b.is_wide THEN a.reach_m
+        WHEN are_listed AND (a.house_number <> b.house_number OR is_concurrent) THEN 40
+        -- A list with categories is a kept one, and seldom has a place twice.
+        WHEN are_listed THEN CASE WHEN a.has_category AND b.has_category THEN 60 WHEN a.is_chain THEN 90 ELSE 200 END
         -- Two points in use at the same time are two branches; one after the other, a pin that was moved.
-        WHEN is_concurrent THEN 100
+        WHEN a.is_chain THEN CASE WHEN is_concurrent THEN 40 ELSE 150 END
+        -- A little-used copy of a well-known place.
+        WHEN a.weight < 0.1 * b.weight AND NOT a.is_listed AND NOT b.is_business THEN 1500
+        WHEN is_concurrent AND a.weight >= 0.1 * b.weight THEN 100
         ELSE 400
     END
     GROUP BY a.site

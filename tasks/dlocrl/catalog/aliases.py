@@ -14,19 +14,24 @@ _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*|&")
 _CODE = re.compile(r"[A-Z][A-Z0-9]{1,5}")
 _LONGEST_PART = 4
 _MOST_WORDS = 12
+_CITY_TAGS = 3
 
 
-def aliases_of(spelling: str, readable: str, reader: NameReader) -> Iterator[tuple[str, str, str]]:
+def aliases_of(
+    spelling: str, readable: str, is_popular: bool, reader: NameReader
+) -> Iterator[tuple[str, str, str]]:
     """(alias, key, source) for one spelling of a name, each key once, under its most trusted source."""
     seen = {name_key(readable)}
-    for alias, source in _candidates(spelling, readable, reader):
+    for alias, source in _candidates(spelling, readable, is_popular, reader):
         key = name_key(alias)
         if key not in seen and len(key) > 1 and not key.isdigit():
             seen.add(key)
             yield alias, key, source
 
 
-def _candidates(spelling: str, readable: str, reader: NameReader) -> Iterator[tuple[str, str]]:
+def _candidates(
+    spelling: str, readable: str, is_popular: bool, reader: NameReader
+) -> Iterator[tuple[str, str]]:
     outside = BRACKETS.sub(" ", readable).strip()
     words = _WORD.findall(outside)[:_MOST_WORDS]
     keys = [name_key(word) for word in words]
@@ -49,6 +54,11 @@ def _candidates(spelling: str, readable: str, reader: NameReader) -> Iterator[tu
     for form in (short, *segments):
         if is_distinctive(map(name_key, form)):
             yield from ((variant, "partial") for variant in _variants(form))
+    if is_popular and len(short) <= 3:
+        for tag in reader.city_tags[:_CITY_TAGS]:
+            yield " ".join([*core, tag.upper()]), "variant"
+            yield " ".join([*short, tag.upper()]), "partial"
+    yield " ".join(core).removeprefix("The ").removesuffix("s"), "partial"
     for segment in segments:
         yield from ((part, "partial") for part in _parts(segment))
 
@@ -79,6 +89,10 @@ def _acronyms(words: list[str]) -> Iterator[str]:
     for form in (main, [word for word in words if word != "&"]):
         if 3 <= len(form) <= 6 and all(word[0].isalpha() for word in form):
             yield "".join(word[0] for word in form).upper()
+            # "NYU Medical Center" is also "NYUMC", and "One World Trade Center" is "1WTC".
+            yield "".join(
+                word if word.isupper() else _DIGITS.get(word.lower(), word[0]) for word in form
+            ).upper()
     # "George Washington Bridge" is also "GW Bridge".
     if 3 <= len(main) <= 5 and main[-1].lower() in TYPE_WORDS and all(word[0].isalpha() for word in main):
         yield "".join(word[0] for word in main[:-1]).upper() + f" {main[-1]}"
@@ -87,19 +101,25 @@ def _acronyms(words: list[str]) -> Iterator[str]:
 def _parts(words: list[str]) -> Iterator[str]:
     """Runs of words that could stand for the name, and such runs followed by the name's last word."""
     keys = [name_key(word) for word in words]
-    for start, first in enumerate(keys):
-        if first in JOINING_WORDS:
+    # The "A" of "Pier A" is no article.
+    is_joining = [key in JOINING_WORDS and word != "A" for key, word in zip(keys, words, strict=True)]
+    for start in range(len(words)):
+        if is_joining[start]:
             continue
         for end in range(start + 1, min(start + _LONGEST_PART, len(words)) + 1):
             run = keys[start:end]
-            if run[-1] in JOINING_WORDS or not is_distinctive(run):
+            is_most = len(run) > 1 and 2 * len(run) >= len(words)
+            if is_joining[end - 1] or not (is_most or is_distinctive(run)):
                 continue
-            if sum(map(len, run)) > 2:
+            if sum(map(len, run)) > 2 or start == 0 and words[0].isupper() and len(words[0]) > 1:
                 yield " ".join(words[start:end])
-            if start == 0 and end < len(words) - 1 and keys[-1] in TYPE_WORDS:
-                yield " ".join([*words[:end], words[-1]])
+            if end < len(words) - 1 and (
+                start == 0 or len(run) == 1 and keys[-1] in TYPE_WORDS and len(run[0]) > 2
+            ):
+                yield " ".join([*words[start:end], words[-1]])
 
 
+_DIGITS = {word: forms[0] for word, forms in SHORT_FORMS.items() if forms[0].isdigit()}
 _OTHER_FORMS = {
     **{short: (long,) for long, shorts in reversed(SHORT_FORMS.items()) for short in shorts},
     **SHORT_FORMS,

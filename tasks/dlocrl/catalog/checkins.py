@@ -13,17 +13,17 @@ _DASH_LINK = r"(?: \[pic\])? [—–] +https?://"
 _COMMENT = r"(?P<comment>.*)"
 _PLACE = r"(?P<place>.+?)"
 
-# The first pattern that matches wins. Path and Yelp go first because they imitate Foursquare.
+# The first pattern that matches wins. Path and Yelp imitate Foursquare, and a comment may begin "I'm at".
 FORMS: tuple[tuple[str, str], ...] = (
     ("yelp", rf"^I (?:just )?checked in at {_PLACE} (?:on|sur) #Yelp"),
     ("yelp", rf"^{_COMMENT}\(@ {_PLACE}\) (?:on|sur) #Yelp"),
     ("yelp", rf"^{_PLACE} (?:on|sur) #Yelp ?: (?P<comment>.*?){_LINK}"),
     ("path", rf"^{_COMMENT}\((?:with [^()]+ )?at {_PLACE}\){_DASH_LINK}"),
     ("path", rf"^(?:With .+? at|At) {_PLACE}{_DASH_LINK}"),
-    ("at", rf"^I(?:['’]m| was) at {_PLACE}{_LINK}"),
-    ("at", r"^I['’]m at (?P<place>.+ (?:\([^()]+, [A-Z]{2}\)|in [^()]+, [A-Z]{2})(?: w/ .+?)?)\s*$"),
     ("shout", rf"^{_COMMENT}\(@ {_PLACE}\)(?:{_LINK}|\s*$)"),
     ("shout", rf"^{_COMMENT}\(at (?P<place>[^()]*@\w.*?)\){_LINK}"),
+    ("at", rf"^I(?:['’]m| was) at {_PLACE}{_LINK}"),
+    ("at", r"^I['’]m at (?P<place>.+ (?:\([^()]+, [A-Z]{2}\)|in [^()]+, [A-Z]{2})(?: w/ .+?)?)\s*$"),
     ("mayor", rf"^I just (?:became|ousted .+? as) the mayor of {_PLACE} on @foursquare"),
     ("tip", rf"^[\"“]{_COMMENT}[\"”] @ {_PLACE}: https?://\S+ #foursquare"),
     (

@@ -13,6 +13,9 @@ HANDLE = re.compile(r"(?<!\w)@(\w+)", re.ASCII)
 BRACKETS = re.compile(r"\s*[(\[（]([^()\[\]（）]*)[)\]）]")
 SEPARATOR = re.compile(r"\s+[-–—@/]\s+|\s*[|•·]\s*|[:,]\s+|\s+[aA]t\s+|(?<=\w)@\s*")
 _REGION = re.compile(r", [A-Z]{2}$")
+_IMPLIED_WORD = re.compile(
+    r"(?:(?<=[ml]rt)|(?<=metro)|(?<=subway)) (?:station|stn)$|(?<=shopping) cent(?:er|re)$"
+)
 _MIN_HANDLES_WITH_TAG = 2
 
 
@@ -36,6 +39,7 @@ class NameReader:
         handles = {handle for name in name_counts for handle in HANDLE.findall(name)}
         cities = [words for city in cities if (words := name_words(city))]
         self.city_tags = _city_tags(handles, cities)
+        self._handle_endings = {*self.city_tags, "usa", "official"}
         self.city_endings = {(tag,) for tag in self.city_tags} | {
             (*city, *extra) for city in cities for extra in ((), ("city",))
         }
@@ -45,7 +49,7 @@ class NameReader:
         readable = " ".join(self._spell_handles(name).split()) if "@" in name else name
         outside = _REGION.sub("", BRACKETS.sub(" ", readable)).strip() or readable
         words = name_words(outside)
-        core = self.without_city(words)
+        core = _IMPLIED_WORD.sub("", " ".join(self.without_city(words))).split()
         key = _match_key(core)
         stem = without_ending(core, TRADE_WORDS)
         brand = SEPARATOR.split(outside, 1)[0]
@@ -62,27 +66,32 @@ class NameReader:
 
     def without_city(self, words: list[str]) -> list[str]:
         for length in (3, 2, 1):
-            if tuple(words[-length:]) in self.city_endings:
-                rest = words[:-length]
-                # "Bank of Boston" and "Hotel Boston" need their city.
-                if rest and rest[-1] not in JOINING_WORDS and is_distinctive(rest):
-                    return rest
+            if tuple(words[-length:]) in self.city_endings and _can_stand_alone(words[:-length]):
+                return words[:-length]
         return words
 
     def _spell_handles(self, name: str) -> str:
+        if HANDLE.fullmatch(name):
+            return self._spell(name[1:])
         return self._spellings.get(name_key(name)) or HANDLE.sub(lambda found: self._spell(found[1]), name)
 
     def _spell(self, handle: str) -> str:
-        if known := self._spellings.get(name_key(handle)):
-            return known
+        """The name as people write it elsewhere, else the handle's own words; without a closing "Nyc"."""
         words = self._splitter.split(handle) if handle.islower() else split_by_case(handle)
+        if words and (last := self._splitter.split(words[-1]))[-1].lower() in self.city_tags:
+            words[-1:] = last
         keys = [word.lower() for word in words]
-        if keys and keys[-1] in self.city_tags and len(self.without_city(keys)) == len(keys) - 1:
+        if len(keys) > 1 and keys[-1] in self._handle_endings and _can_stand_alone(keys[:-1]):
             words.pop()
         spelt = " ".join(
             word.upper() if word.lower() in self.city_tags else word[0].upper() + word[1:] for word in words
         )
         return self._spellings.get(name_key(spelt)) or spelt.replace("Mc ", "Mc") or handle
+
+
+def _can_stand_alone(words: list[str]) -> bool:
+    """ "Bank of Boston" and "Hotel Boston" need their city."""
+    return bool(words) and words[-1] not in JOINING_WORDS and is_distinctive(words)
 
 
 def is_distinctive(words: Iterable[str]) -> bool:
@@ -106,8 +115,8 @@ def _match_key(words: list[str]) -> str:
     return "".join([COMPARED_AS.get(word, word) for word in words if word not in ("the", "and")] or words)
 
 
-def _city_tags(handles: Iterable[str], cities: list[list[str]]) -> set[str]:
-    """The abbreviations of these cities that several handles end with."""
+def _city_tags(handles: Iterable[str], cities: list[list[str]]) -> list[str]:
+    """The abbreviations of these cities that several handles end with, commonest first."""
     endings = Counter(words[-1].lower() for handle in handles if len(words := split_by_case(handle)) > 1)
     tags = set()
     for city in cities:
@@ -124,4 +133,4 @@ def _city_tags(handles: Iterable[str], cities: list[list[str]]) -> set[str]:
                 or (not set(ending) & set("aeiou") and is_subsequence(ending, f"{key}city"))
             )
         }
-    return tags
+    return sorted(tags, key=lambda tag: (-endings[tag], tag))

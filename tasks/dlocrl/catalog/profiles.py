@@ -23,23 +23,28 @@ def build_profiles(database: duckdb.DuckDBPyConnection, settings: CatalogSetting
     database.execute("SET VARIABLE min_authors = ?", [settings.min_authors])
     database.execute("SET VARIABLE box = ?::DOUBLE[]", [list(settings.bounding_box)])
     database.create_function("name_key", name_key)
-    run_scripts(database, "macros", "name_classes", "checkins", "sightings")
+    run_scripts(database, "macros", "checkins", "sightings", "name_classes")
 
     name_counts = dict(database.execute("FROM name_counts").fetchall())
-    reader = NameReader(name_counts, [city for (city,) in database.execute("FROM main_cities").fetchall()])
+    reader = NameReader(
+        name_counts,
+        [city for (city,) in database.execute("SELECT city FROM cities WHERE is_main").fetchall()],
+    )
     parts = ((name, *reader.read(name)) for name in name_counts)
     _create_text_table(database, "name_parts", ("name", *NameParts._fields), parts)
 
     run_scripts(database, "records")
     _create_groups(database, "record_sites", "record", "site", pairs="same_spot")
     run_scripts(database, "sites")
-    _create_groups(database, "site_profiles", "site", "profile", pairs="same_venue")
+    _create_groups(database, "site_places", "site", "place", pairs="same_place")
+    run_scripts(database, "renames")
+    _create_groups(database, "place_profiles", "place", "profile", pairs="same_profile")
     run_scripts(database, "profiles")
 
-    spellings = database.table("spellings").select("name, readable").distinct().fetchall()
-    aliases = ((name, *alias) for name, readable in spellings for alias in aliases_of(name, readable, reader))
+    spellings = database.table("spellings").aggregate("name, readable, bool_or(is_popular)").fetchall()
+    aliases = ((spelling[0], *alias) for spelling in spellings for alias in aliases_of(*spelling, reader))
     _create_text_table(database, "spelling_aliases", ("name", "alias", "alias_key", "source"), aliases)
-    run_scripts(database, "name_aliases", "comment_phrases", "identity", "outputs")
+    run_scripts(database, "name_aliases", "areas", "comment_phrases", "identity", "outputs")
 
 
 def run_scripts(database: duckdb.DuckDBPyConnection, *names: str) -> None:

@@ -60,13 +60,13 @@ JOINING_WORDS = _words("the a an and of at in on by for to with de la le el del 
 TRADE_WORDS = _words(
     """restaurant ristorante bar grill grille cafe caffe coffee pub lounge kitchen bistro tavern pizzeria
     bakery cuisine eatery trattoria steakhouse saloon nightclub club shop store company co inc llc ltd pte
-    pharmacy supermarket"""
+    pharmacy supermarket shopping mall"""
 )
 
 # Words that say what sort of place it is, and so name none on their own.
 TYPE_WORDS = TRADE_WORDS | _words(
     """hotel inn hostel park garden gardens playground plaza square station terminal airport international
-    mall center centre shopping market building tower towers hall house school high college university
+    center centre market building tower towers hall house school high college university
     academy institute hospital medical clinic church temple mosque library museum gallery theater theatre
     cinema cinemas stadium arena field gym fitness studio studios spa salon bank office offices hq
     headquarters bridge tunnel beach pier diner deli pizza food sushi burger wine beer brewery street st
