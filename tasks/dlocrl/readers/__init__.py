@@ -1,0 +1,17 @@
+"""Every input file is read here: container, then records, then a short mapping per format."""
+
+from dlocrl.readers.labels import LabelFile, read_labels
+from dlocrl.readers.posts import PostBatch, read_posts
+from dlocrl.readers.small_files import read_table, read_text
+from dlocrl.readers.venues import VenueBatch, read_venues
+
+__all__ = [
+    "LabelFile",
+    "PostBatch",
+    "VenueBatch",
+    "read_labels",
+    "read_posts",
+    "read_table",
+    "read_text",
+    "read_venues",
+]

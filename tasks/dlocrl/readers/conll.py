@@ -1,0 +1,80 @@
+"""Reads one token a line, tagged in BIO, BILOU, BIOES or IOB1, as tweets with spans."""
+
+import re
+from collections.abc import Iterator
+
+from dlocrl.readers.containers import Member
+from dlocrl.readers.json_records import Json
+from dlocrl.readers.records import Reject
+from dlocrl.readers.text import NOT_UTF8, lines
+
+NO_TAG = "a line has no token or no tag such as O or B-LOC"
+
+_TAG = r"(?P<tag>[Oo]|[BILUESbilues][-_][^\s,;]+)"
+# The token is the first column and the tag the last. A spreadsheet may have put commas between them.
+_SPACED = re.compile(rf"[ \t]*(?P<token>[^ \t]+)[ \t](?:.*[ \t])?{_TAG}")
+_DELIMITED = re.compile(rf'(?P<token>"(?:[^"]|"")+"|[^ \t]+)[,;]{_TAG}')
+
+
+def conll_records(member: Member) -> Iterator[tuple[int, Json, int] | Reject]:
+    """Each tweet as a label record. Its text is its tokens joined by a space."""
+    for sentence in _sentences(member):
+        if isinstance(sentence, Reject):
+            yield sentence
+            continue
+        start, raw = sentence[0][0], b"".join(line for _, line in sentence)
+        try:
+            texts = [line.decode().removeprefix("\ufeff").rstrip(" \t\r\n") for _, line in sentence]
+        except UnicodeDecodeError:
+            yield Reject(start, NOT_UTF8, raw)
+            continue
+        found = [(text, _token_and_tag(text)) for text in texts]
+        # A comment has no tag, which tells it from a hashtag. Nor has a title or a header, before the tokens.
+        pairs = [pair for text, pair in found if pair or not re.match(r"#( |$|\w+ ?[=:])", text)]
+        while start == 1 and any(pairs) and not pairs[0]:
+            del pairs[0]
+        if None in pairs:
+            yield Reject(start, NO_TAG, raw)
+        elif pairs:
+            yield start, _record([pair for pair in pairs if pair]), len(raw)
+
+
+def _sentences(member: Member) -> Iterator[list[tuple[int, bytes]] | Reject]:
+    sentence: list[tuple[int, bytes]] = []
+    for line in lines(member):
+        if isinstance(line, Reject):
+            sentence = []
+            yield line
+        elif line[1].strip() not in (b"", b",", b";") and b"-DOCSTART-" not in line[1][:14]:
+            sentence.append(line)
+        elif sentence:
+            yield sentence
+            sentence = []
+    if sentence:
+        yield sentence
+
+
+def _token_and_tag(line: str) -> tuple[str, str] | None:
+    if len(line) > 2000:
+        return None
+    if match := _SPACED.fullmatch(line):
+        return match["token"], match["tag"]
+    if match := _DELIMITED.fullmatch(line):
+        token = match["token"]
+        return token[1:-1].replace('""', '"') if len(token) > 2 and token[0] == token[
+            -1
+        ] == '"' else token, match["tag"]
+    return None
+
+
+def _record(pairs: list[tuple[str, str]]) -> Json:
+    mentions: list[Json] = []
+    start, open_kind = 0, None
+    for token, tag in pairs:
+        position, kind, end = tag[0].upper(), tag[2:], start + len(token)
+        if position in "ILE" and kind == open_kind:
+            mentions[-1]["end"] = end
+        elif position != "O":
+            mentions.append({"start": start, "end": end, "kind": kind})
+        start, open_kind = end + 1, kind if position in "BI" else None
+    return {"text": " ".join(token for token, _ in pairs), "mentions": mentions, "has_links": False}

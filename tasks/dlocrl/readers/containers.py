@@ -1,0 +1,231 @@
+"""Unwraps compression and archives, by content, into members. Nothing is written to disk."""
+
+import bz2
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, Literal
+
+import pyarrow as pa
+from isal import igzip_lib
+
+from dlocrl.errors import RefusedFileError
+from dlocrl.readers import limits
+
+_CHUNK_BYTES = 1 << 16
+_HEAD_BYTES = limits.MIB
+_DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[], Any]] = {
+    (b"\x1f\x8b",): partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
+    tuple(b"BZh%d" % level for level in range(1, 10)): bz2.BZ2Decompressor,
+    (b"\xfd7zXZ\0",): partial(lzma.LZMADecompressor, memlimit=limits.WHOLE_BYTES),
+}
+_ZSTANDARD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
+_DAMAGE = (
+    *(EOFError, OSError, zlib.error, igzip_lib.IsalError, lzma.LZMAError),
+    *(tarfile.TarError, zipfile.BadZipFile),
+)
+
+
+class DamagedError(Exception):
+    """The bytes so far were good, and the rest is lost."""
+
+
+class Stream(io.RawIOBase):
+    """Chunks of bytes as a file whose `head` can be looked at. Damage is raised after the last good byte."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self.size = 0
+        self._chunks = iter(chunks)
+        self._is_damaged = False
+        head = bytearray()
+        while len(head) < _HEAD_BYTES and (chunk := self._next_chunk()):
+            head += chunk
+        self.head = bytes(head)
+        self._pending = memoryview(self.head)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._pending = self._pending or memoryview(self._next_chunk())
+        if self._is_damaged and not self._pending:
+            raise DamagedError
+        count = min(len(buffer), len(self._pending))
+        buffer[:count], self._pending = self._pending[:count], self._pending[count:]
+        return count
+
+    def _next_chunk(self) -> bytes:
+        try:
+            chunk = next(self._chunks, b"")
+        except (DamagedError, *_DAMAGE) as error:
+            # A failing disk has an errno. It is no fault of the file, and a retry may succeed.
+            if getattr(error, "errno", None):
+                raise
+            self._is_damaged, chunk = True, b""
+        self.size += len(chunk)
+        return chunk
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file that holds records. `name` is its path in an archive, or empty if there is no archive."""
+
+    name: str
+    kind: Literal["text", "parquet", "xlsx"]
+    content: IO[bytes]
+    head: bytes = b""
+
+
+def members(path: Path) -> Iterator[Member]:
+    """Each must be read before the next is asked for."""
+    with path.open("rb") as file:
+        yield from _Unwrapper(file).unwrap("", chunks(file.read), 0, file)
+
+
+def chunks(read: Callable[[int], bytes]) -> Iterator[bytes]:
+    return iter(partial(read, _CHUNK_BYTES), b"")
+
+
+def read_whole(content: IO[bytes], start: bytes = b"") -> bytes:
+    """For formats that cannot be streamed."""
+    whole = io.BytesIO()
+    try:
+        for chunk in chain([start], chunks(content.read)):
+            whole.write(chunk)
+            check_whole_size(whole.tell())
+    except DamagedError:
+        raise damaged_file() from None
+    return whole.getvalue()
+
+
+def check_whole_size(size: int) -> None:
+    if size > limits.WHOLE_BYTES:
+        raise RefusedFileError(
+            "too_large",
+            f"over {limits.WHOLE_BYTES // limits.MIB} MiB would have to be held in memory. "
+            "Unpack it, split it, or write one record a line.",
+        )
+
+
+def check_expansion(packed: int, unpacked: int) -> None:
+    if unpacked > limits.EXPANSION_ALLOWANCE_BYTES + limits.EXPANSION_RATIO * packed:
+        raise RefusedFileError(
+            "too_large",
+            f"it unpacks to over {limits.EXPANSION_RATIO} times its size. If that is right, unpack it first.",
+        )
+
+
+def damaged_file() -> RefusedFileError:
+    return RefusedFileError("damaged", "it is cut short, damaged or encrypted. Copy or export it again.")
+
+
+class _Unwrapper:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._packed = self._unpacked = 0
+
+    def unwrap(
+        self, name: str, source: Iterator[bytes], depth: int, seekable: IO[bytes] | None = None
+    ) -> Iterator[Member]:
+        if depth > limits.CONTAINER_DEPTH:
+            raise RefusedFileError(
+                "too_deep", f"it is packed more than {limits.CONTAINER_DEPTH} layers deep. Unpack it first."
+            )
+        stream = Stream(self._metered(source))
+        content, head = io.BufferedReader(stream, _CHUNK_BYTES), stream.head
+        for magic, decompressor in _DECOMPRESSORS.items():
+            if head.startswith(magic):
+                yield from self.unwrap(name, _decompressed(content, decompressor), depth + 1)
+                return
+        if head.startswith(_ZSTANDARD):
+            yield from self.unwrap(name, chunks(pa.CompressedInputStream(content, "zstd").read), depth + 1)
+        elif head[257:263] in (b"ustar\0", b"ustar "):
+            yield from self._tar(name, stream, content, depth)
+        elif head.startswith((b"PK\3\4", b"PK\5\6")):
+            yield from self._zip(name, seekable or io.BytesIO(read_whole(content)), depth)
+        elif head.startswith(b"PAR1"):
+            yield Member(name, "parquet", seekable or io.BytesIO(read_whole(content)))
+        else:
+            yield Member(name, "text", content, head)
+
+    def _metered(self, source: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in source:
+            # Against the bytes read so far, not the file's size, so that a large bomb is caught at its start.
+            self._packed = max(self._packed, self._file.tell())
+            self._unpacked += len(chunk)
+            check_expansion(self._packed, self._unpacked)
+            yield chunk
+
+    def _tar(self, name: str, stream: Stream, content: IO[bytes], depth: int) -> Iterator[Member]:
+        end = 0
+        try:
+            with tarfile.open(fileobj=content, mode="r|", ignore_zeros=True) as archive:
+                for entry in archive:
+                    end = entry.offset_data + entry.size
+                    if entry.isfile() and _is_data(entry.name) and (file := archive.extractfile(entry)):
+                        yield from self.unwrap(_join(name, entry.name), chunks(file.read), depth + 1)
+        except (DamagedError, tarfile.TarError):
+            yield _lost(name)
+            return
+        # tarfile takes a cut between two members for the end. A whole archive closes with two empty blocks.
+        if stream.size < end + 2 * tarfile.BLOCKSIZE:
+            yield _lost(name)
+
+    def _zip(self, name: str, content: IO[bytes], depth: int) -> Iterator[Member]:
+        try:
+            archive = zipfile.ZipFile(content)
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            raise damaged_file() from None
+        if "xl/workbook.xml" in archive.namelist():
+            check_expansion(content.seek(0, io.SEEK_END), sum(entry.file_size for entry in archive.filelist))
+            yield Member(name, "xlsx", content)
+            return
+        # A personal archive names its author in account.js, which must be read before the posts.
+        for entry in sorted(archive.filelist, key=lambda entry: not entry.filename.endswith("account.js")):
+            if entry.file_size and _is_data(entry.filename):
+                try:
+                    file = archive.open(entry)
+                except (zipfile.BadZipFile, RuntimeError, OSError, ValueError):
+                    raise damaged_file() from None
+                yield from self.unwrap(_join(name, entry.filename), chunks(file.read), depth + 1)
+
+
+def _decompressed(content: io.BufferedReader, new_decompressor: Callable[[], Any]) -> Iterator[bytes]:
+    """The libraries' file classes drop good bytes before a cut (isal), or end quietly at damage (bz2)."""
+    packed = b""
+    while packed := packed or content.read1():
+        if packed := packed.lstrip(b"\0"):
+            decompressor = new_decompressor()
+            while not decompressor.eof:
+                if decompressor.needs_input and not (packed := packed or content.read1()):
+                    raise DamagedError
+                if chunk := decompressor.decompress(packed, 4 * _CHUNK_BYTES):
+                    yield chunk
+                packed = b""
+            packed = decompressor.unused_data
+
+
+def _lost(name: str) -> Member:
+    """Stands for the part of an archive that cannot be reached."""
+
+    def fail(_: int) -> bytes:
+        raise DamagedError
+
+    return Member(name, "text", io.BufferedReader(Stream(chunks(fail))))
+
+
+def _is_data(name: str) -> bool:
+    # macOS adds a "._" twin of every file that it packs.
+    return not PurePosixPath(name).name.startswith(("._", ".DS_Store"))
+
+
+def _join(archive: str, member: str) -> str:
+    printable = "".join(char if char.isprintable() else "?" for char in member[-200:])
+    return f"{archive}/{printable}" if archive else printable

@@ -1,0 +1,110 @@
+"""Runs a reader over each member of a file, and decides what becomes of a member that it refuses."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dlocrl.errors import RefusedFileError
+from dlocrl.readers import limits
+from dlocrl.readers.containers import Member, members
+from dlocrl.readers.text import as_utf8
+
+# An archive may hold a README, pictures or user profiles beside its data. Any other refusal is a loss.
+_OTHER_CONTENT = ("unknown_format", "not_posts", "not_venues", "not_labels", "ids_only")
+
+
+@dataclass(kw_only=True)
+class Batch:
+    """Each record of a file is kept, rejected or counted in `skipped`. A warning comes once in a file."""
+
+    rejects: pa.Table
+    skipped: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def kept(self) -> int:
+        raise NotImplementedError
+
+
+B = TypeVar("B", bound=Batch)
+
+
+def read_file(
+    path: Path, read: Callable[[Member], Iterator[B]], refusals: Mapping[str, tuple[str, str]]
+) -> Iterator[B]:
+    """`refusals` gives the code and message for a member in which nothing is kept, by a reject's reason."""
+    warned: set[str] = set()
+    passed_over: list[RefusedFileError] = []
+    last: B | None = None
+    with naming(path):
+        for member in members(path):
+            try:
+                with naming(member.name):
+                    for batch in _vetted(read(as_utf8(member)), refusals):
+                        fresh = [text for text in batch.warnings if text not in warned]
+                        warned.update(fresh)
+                        batch.warnings = [f"{path.name}: {text}" for text in fresh]
+                        batch.rejects = _in_member(batch.rejects, member.name)
+                        if last:
+                            yield last
+                        last = batch
+            except RefusedFileError as refusal:
+                if not member.name or refusal.code not in _OTHER_CONTENT:
+                    raise
+                passed_over.append(refusal)
+        if passed_over and not last:
+            raise passed_over[0]
+    if last:
+        if passed_over:
+            last.warnings.append(
+                f"{path.name}: {len(passed_over)} member(s) passed over. The first, {passed_over[0]}"
+            )
+        yield last
+
+
+@contextmanager
+def naming(file: Path | str) -> Iterator[None]:
+    """Puts the name of a file, or of an archive's member, before the message of a refusal."""
+    try:
+        yield
+    except RefusedFileError as refusal:
+        name = file.name if isinstance(file, Path) else file
+        raise RefusedFileError(refusal.code, f"{name}: {refusal}" if name else str(refusal)) from None
+
+
+def _vetted(batches: Iterator[B], refusals: Mapping[str, tuple[str, str]]) -> Iterator[B]:
+    """Holds back leading batches of rejects until it is clear that the member is of the right kind."""
+    held: list[B] = []
+    for batch in batches:
+        if batch.kept or not (held or len(batch.rejects)):
+            yield from held
+            yield batch
+            if batch.kept:
+                yield from batches
+                return
+            continue
+        held.append(batch)
+        if sum(len(batch.rejects) for batch in held) >= limits.LEADING_REJECTS:
+            break
+    reasons = [reason for batch in held for reason in batch.rejects["reason"].to_pylist()]
+    for reason, (code, message) in refusals.items():
+        if reason in reasons:
+            raise RefusedFileError(code, message)
+    if len(reasons) >= limits.LEADING_REJECTS:
+        raise RefusedFileError(
+            "all_rejected",
+            f"its first {limits.LEADING_REJECTS:,} records are all bad. The first: {reasons[0]}.",
+        )
+    yield from held
+
+
+def _in_member(rejects: pa.Table, name: str) -> pa.Table:
+    if not name:
+        return rejects
+    reasons = pc.binary_join_element_wise(rejects["reason"], f" (in {name})", "")
+    return rejects.set_column(rejects.column_names.index("reason"), "reason", reasons)

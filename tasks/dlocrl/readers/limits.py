@@ -1,0 +1,21 @@
+"""Limits on input. Each lies well above what real exports hold; docs/formats.md lists them."""
+
+MIB = 1 << 20
+
+LINE_BYTES = 32 * MIB  # A page of 500 posts with its includes is about 3 MiB.
+WHOLE_BYTES = 1024 * MIB  # For what cannot be streamed: a JSON document, or a zip or Parquet in an archive.
+SMALL_FILE_BYTES = 64 * MIB
+CSV_CELL_CHARS = MIB
+TEXT_CHARS = 50_000  # The longest post that X allows has 25,000.
+NAME_CHARS = 500
+ID_CHARS = 200
+TITLE_ROWS = 50
+CONTAINER_DEPTH = 5  # A gzipped tar of tars of gzipped files is 4.
+JSON_DEPTH = 100
+EXPANSION_RATIO = 500  # Tweets compress 5 to 30 times.
+EXPANSION_ALLOWANCE_BYTES = 64 * MIB
+LEADING_REJECTS = 20_000
+REJECTED_RECORD_CHARS = 10_000
+
+BATCH_ROWS = 20_000
+BATCH_BYTES = 64 * MIB

@@ -1,0 +1,175 @@
+"""Makes posts of a chunk of columns. Loose tables, tools' exports and mapped JSON all end here."""
+
+import hashlib
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dlocrl.readers import limits
+from dlocrl.readers.points import LAT, LON, read_points
+from dlocrl.readers.records import Chunk, spellings
+from dlocrl.readers.times import as_time
+from dlocrl.readers.values import (
+    as_flag,
+    as_id,
+    as_number,
+    as_text,
+    each_distinct,
+    extract,
+    is_rounded,
+    is_too_long,
+    matches,
+    not_blank,
+    only,
+    present,
+    unescape,
+)
+from dlocrl.schema.inputs import POSTS
+
+ID = spellings("status_id tweet_id tweet.id post_id id_str id")
+TEXT = spellings(
+    "retweeted_status.extended_tweet.full_text retweeted_status.full_text retweeted_status.text "
+    "extended_tweet.full_text note_tweet.text full_text text tweet_text tweet raw_content content "
+    "tweet_content body"
+)
+_TIME = spellings(
+    "created_at tweet_created tweet_created_at unix_timestamp timestamp_utc datetime timestamp timestamp_ms "
+    "created date_created posted_at tweet_date date time"
+)
+AUTHOR = spellings("author_id user_id_str user_id user.id_str user.id author.id from_user_id_str")
+_LANG = spellings("lang language tweet_language")
+_APP = spellings("source_label source_name source tweet_client_name")
+LINK = spellings("tweet_url status_url tweet_link permalink url link")
+_IS_RETWEET = spellings("is_retweet retweet")
+_ORIGINAL = spellings(
+    "retweeted_id retweet_id retweet_status_id retweeted_status_id referenced_tweets.retweeted.id "
+    "retweeted_status.id_str retweeted_status.id"
+)
+_RELATION = spellings("tweet_type sourcetweet_type")
+_LON_LAT = spellings("geo.coordinates.coordinates coordinates.coordinates coords_coords")
+_LAT_LON = spellings("geo_coords geo.coordinates tweet_coord lat_lon lat_long lat_lng")
+# Columns that tell one tool's export from another's, and those that only such an export gives meaning to.
+_BY_TOOL = spellings(
+    "timezone place parsed_created_at coordinates __twarc.version sourcetweet_text truncated"
+)
+WANTED = frozenset(
+    ID + TEXT + _TIME + AUTHOR + _LANG + _APP + LINK + _IS_RETWEET + _ORIGINAL + _RELATION + _BY_TOOL
+) | {*LAT, *LON, *_LON_LAT, *_LAT_LON}
+
+NO_ID = "the post has no id"
+LOST_ID = "the id was rounded, by a spreadsheet or a float, and no link restores it"
+
+
+def read_post_columns(chunk: Chunk, is_typed: bool, derive_ids: bool) -> tuple[pa.Table, list[str]]:
+    """The sound posts, and warnings. Others join the chunk's rejects. Ids in a typed format are trusted."""
+    warnings = []
+    relation = pc.utf8_lower(chunk.pick(_RELATION))
+    is_marked = pc.or_(
+        chunk.pick(_ORIGINAL).is_valid(), pc.is_in(relation, pa.array(["retweet", "retweeted"]))
+    )
+    text = _text(chunk, is_marked)
+    times = _times(chunk)
+    if only(times.is_null(), chunk.pick(_TIME, _stated)).null_count < len(times):
+        warnings.append(
+            "some times cannot be read, or could be day/month or month/day, so those posts have no time. "
+            "Write times as 2021-03-06 12:00:00."
+        )
+    if not chunk.has(TEXT[: TEXT.index("text")]) and as_flag(chunk.first(["truncated"])).true_count:
+        warnings.append("some posts were cut to 140 characters when they were collected, and stay so.")
+    authors = chunk.pick(AUTHOR, as_id)
+    if (is_author_lost := is_rounded(authors)).true_count:
+        warnings.append("some author ids were rounded, so those posts have no author. Export ids as text.")
+        authors = only(pc.invert(is_author_lost), authors)
+    ids, is_lost = _ids(chunk, is_typed)
+    if derive_ids and ids.null_count:
+        ids = pc.coalesce(ids, _content_ids(authors, times, text))
+    lat, lon = _points(chunk, warnings)
+    is_retweet = pc.or_(pc.or_(is_marked, as_flag(chunk.pick(_IS_RETWEET))), matches(text, r"^RT ?@\w"))
+    apps = each_distinct(chunk.pick(_APP), _app_name, pa.string())
+    lines = pa.array(chunk.lines, pa.int64())
+    columns = [ids, times, authors, text, lat, lon, chunk.pick(_LANG), is_retweet, apps, lines]
+    faults = {
+        "the post has no text": text.is_null(),
+        LOST_ID: pc.and_(is_lost, ids.is_null()),
+        NO_ID: ids.is_null(),
+        f"the text is longer than {limits.TEXT_CHARS:,} characters": is_too_long(text, limits.TEXT_CHARS),
+    }
+    return chunk.keep(pa.Table.from_arrays(columns, schema=POSTS.arrow), faults), warnings
+
+
+def _text(chunk: Chunk, is_retweet: pa.Array) -> pa.Array:
+    keys = [key for key in TEXT if key in chunk.columns]
+    # "NA" may be a post's whole text, but in a column of longer texts it means that there is none.
+    longer = [only(present(chunk.columns[key]).is_valid(), as_text(chunk.columns[key])) for key in keys[:-1]]
+    if chunk.has(["sourcetweettext"]):
+        longer.insert(0, only(is_retweet, chunk.pick(["sourcetweettext"])))
+    text = pc.coalesce(*longer, not_blank(chunk.first(keys[-1:])))
+    if chunk.has(spellings("__twarc.version referenced_tweets.retweeted.id")):
+        text = pc.replace_substring(text, r"\n", "\n")
+    return unescape(text)
+
+
+def _stated(values: pa.Array) -> pa.Array:
+    """Like `present`, without the cost of printing typed times."""
+    return (
+        only(values.is_valid(), pa.repeat("?", len(values)))
+        if pa.types.is_temporal(values.type)
+        else present(values)
+    )
+
+
+def _times(chunk: Chunk) -> pa.Array:
+    if chunk.has(["date"]) and chunk.has(["time"]):
+        date, time, zone = (chunk.pick([key]) for key in ("date", "time", "timezone"))
+        offset = only(matches(zone, r"^[-+]\d\d:?\d\d$"), zone)
+        is_split = pc.and_(matches(time, r"^\d\d?:\d\d"), pc.invert(matches(date, ":")))
+        joined = only(is_split, pc.binary_join_element_wise(date, time, offset.fill_null(""), " "))
+        # twint's created_at ends in whatever the collector's zone is called. Its offset is more use.
+        stated = only(offset.is_null(), chunk.pick(_TIME[:-2]))
+        return as_time(pc.coalesce(stated, joined, date, time))
+    return chunk.pick(_TIME, as_time)
+
+
+def _ids(chunk: Chunk, is_typed: bool) -> tuple[pa.Array, pa.Array]:
+    """Usable ids, and which of the others were rounded."""
+    ids = as_id(chunk.first(ID))
+    is_lost = is_rounded(ids)
+    if not is_typed:
+        # Saved again as plain numbers, rounded ids end in zeros. One such id may be chance; a column is not.
+        is_long, is_zeroed = matches(ids, r"^\d{17,}$"), matches(ids, r"^\d{15}00+$")
+        if is_zeroed.true_count == is_long.true_count >= 3:
+            is_lost = pc.or_(is_lost, is_zeroed)
+    usable = only(pc.invert(pc.or_(is_lost, pc.or_kleene(matches(ids, r"\s|^#+$"), is_too_long(ids)))), ids)
+    if chunk.has(LINK):
+        linked = chunk.pick(
+            LINK, lambda links: extract(as_text(links), r"/status(?:es)?/(?P<value>\d{1,20})")
+        )
+        # The link may be one that the post shares, so it must agree with what is left of the id.
+        gap = pc.abs(pc.subtract(pc.divide(as_number(ids), pc.add(as_number(linked), 1e-9)), 1))
+        is_restored = pc.and_(
+            pc.less(gap, pc.if_else(is_lost, 5e-3, 2e-14)), pc.or_(is_lost, matches(ids, r"^\d{15,}0$"))
+        )
+        usable = pc.coalesce(only(is_restored, linked), usable)
+        if not chunk.has(ID) and linked.null_count < len(linked) / 2:
+            return linked, is_lost
+    return usable, is_lost
+
+
+def _content_ids(*columns: pa.Array) -> pa.Array:
+    parts = [as_text(column).fill_null("") for column in columns]
+    contents = pc.binary_join_element_wise(*parts, "\0").cast(pa.binary()).to_pylist()
+    return as_text(["c" + hashlib.blake2b(content, digest_size=12).hexdigest() for content in contents])
+
+
+def _points(chunk: Chunk, warnings: list[str]) -> tuple[pa.Array, pa.Array]:
+    lon_lat, lat_lon = _LON_LAT, _LAT_LON
+    if chunk.has(["parsedcreatedat"]):  # twarc 1
+        lon_lat += ("coordinates",)
+    if chunk.has(["timezone"]) and chunk.has(["tweet"]):  # twint
+        lat_lon += ("place",)
+    return read_points(chunk, lon_lat, lat_lon, warnings)
+
+
+def _app_name(source: str) -> str:
+    """The API wraps the name in a link."""
+    return source.removesuffix("</a>").rpartition('">')[2][: limits.NAME_CHARS]

@@ -1,0 +1,55 @@
+"""Settings and hand-kept tables. They are read whole, and one bad row is an error: nothing is set aside."""
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dlocrl.errors import RefusedFileError
+from dlocrl.readers import limits
+from dlocrl.readers.containers import Member, members, read_whole
+from dlocrl.readers.files import naming
+from dlocrl.readers.records import header_key
+from dlocrl.readers.tables import Headers, table_chunks
+from dlocrl.readers.text import as_utf8
+from dlocrl.readers.values import not_blank
+
+
+def read_text(path: Path) -> str:
+    """The file's text, from UTF-8, UTF-16 or cp1252, with LF between lines."""
+    with naming(path):
+        try:
+            text = "".join(read_whole(member.content).decode() for member in _members(path))
+        except UnicodeDecodeError:
+            raise RefusedFileError(
+                "unknown_format", "it is not text in one encoding. Save it as UTF-8."
+            ) from None
+    return text.replace("\r\n", "\n")
+
+
+def read_table(
+    path: Path, columns: Mapping[str, Iterable[str]], required: Collection[str] | None = None
+) -> pa.Table:
+    """`columns` gives each column's other header spellings. All are required, unless `required` names some.
+
+    The result has those columns as trimmed text, null where blank, and `line`.
+    """
+    keys = {name: [header_key(header) for header in (name, *others)] for name, others in columns.items()}
+    needed = {name: keys[name] for name in (columns if required is None else required)}
+    headers = Headers({key for choices in keys.values() for key in choices}, needed)
+    schema = pa.schema([*((name, pa.string()) for name in columns), ("line", pa.int64())])
+    tables = [schema.empty_table()]
+    with naming(path):
+        for chunk in (chunk for member in _members(path) for chunk in table_chunks(member, headers)):
+            for reject in chunk.rejects:
+                raise RefusedFileError("bad_row", f"line {reject.line}: {reject.reason}.")
+            cells = [pc.utf8_trim_whitespace(chunk.pick(choices, not_blank)) for choices in keys.values()]
+            tables.append(pa.table([*cells, pa.array(chunk.lines, pa.int64())], schema=schema))
+    return pa.concat_tables(tables)
+
+
+def _members(path: Path) -> Iterable[Member]:
+    if path.stat().st_size > limits.SMALL_FILE_BYTES:
+        raise RefusedFileError("too_large", f"it is larger than {limits.SMALL_FILE_BYTES // limits.MIB} MiB.")
+    return map(as_utf8, members(path))

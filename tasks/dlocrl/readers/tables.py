@@ -1,0 +1,202 @@
+"""Finds the header in CSV, XLSX and Parquet, and yields the wanted columns in chunks."""
+
+import io
+import re
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from dlocrl.errors import RefusedFileError
+from dlocrl.readers import limits
+from dlocrl.readers.containers import Member, check_expansion, damaged_file
+from dlocrl.readers.delimited import DELIMITERS, Row, leading_rows, rows_after
+from dlocrl.readers.records import Chunk, Reject, header_key
+from dlocrl.readers.text import lines
+from dlocrl.readers.values import EXACT_BELOW
+
+
+@dataclass(frozen=True)
+class Headers:
+    """The header keys worth reading, and for each column that must be there, its name and keys."""
+
+    wanted: Collection[str]
+    required: Mapping[str, Collection[str]]
+
+    def missing(self, keys: Collection[str]) -> list[str]:
+        return [name for name, choices in self.required.items() if not any(key in choices for key in keys)]
+
+    def fit(self, row: Sequence[str]) -> tuple[int, int]:
+        keys = {header_key(cell[:100]) for cell in row}
+        return -len(self.missing(keys)), sum(key in self.wanted for key in keys)
+
+    def positions(self, row: Sequence[str], sample: Sequence[Sequence[str]] = ()) -> dict[str, int]:
+        keys = [header_key(cell[:100]) for cell in row]
+        if missing := self.missing(keys):
+            raise MissingColumnsError(missing, sample)
+        wanted = [key for key in keys if key in self.wanted]
+        if repeated := [key for key in wanted if wanted.count(key) > 1]:
+            raise RefusedFileError("ambiguous", f"two columns are named {repeated[0]}. Rename or remove one.")
+        return {key: keys.index(key) for key in wanted}
+
+
+class MissingColumnsError(RefusedFileError):
+    def __init__(self, missing: list[str], sample: Sequence[Sequence[str]]) -> None:
+        super().__init__(
+            "unknown_format",
+            f"it is no known format, or its header row has no {' and no '.join(missing)} column. "
+            "Name the columns, and save it as CSV, XLSX, Parquet or JSON.",
+        )
+        self.missing, self.sample = missing, sample
+
+
+def table_chunks(member: Member, headers: Headers) -> Iterator[Chunk]:
+    return {"text": _csv, "xlsx": _xlsx, "parquet": _parquet}[member.kind](member, headers)
+
+
+def _csv(member: Member, headers: Headers) -> Iterator[Chunk]:
+    if not member.head.strip():
+        damage = [line for line in lines(member) if isinstance(line, Reject)]
+        return iter([Chunk({}, [], str, damage)])
+    readings = {delimiter: leading_rows(member, delimiter) for delimiter in DELIMITERS}
+    choices = [(row, line, mark) for mark, rows in readings.items() for line, row in enumerate(rows, 1)]
+    header, line, delimiter = max(choices, key=lambda choice: (headers.fit(choice[0]), len(choice[0])))
+    positions = headers.positions(header, readings[delimiter])
+    return _chunks(rows_after(member, line, delimiter, len(header)), header, positions)
+
+
+def _xlsx(member: Member, headers: Headers) -> Iterator[Chunk]:
+    """Every sheet that has the columns."""
+    refusals, is_read = [], False
+    for rows in _sheets(member):
+        sample = list(islice(rows, limits.TITLE_ROWS + 1))
+        line, header, _ = max(sample, key=lambda row: headers.fit(row[1]), default=(0, [], b""))
+        try:
+            positions = headers.positions(header, [cells for _, cells, _ in sample])
+        except MissingColumnsError as refusal:
+            refusals.append(refusal)
+        else:
+            is_read = True
+            yield from _chunks(chain(sample[line:], rows), header, positions)
+    if refusals and not is_read:
+        raise refusals[0]
+
+
+def _sheets(member: Member) -> list[Iterator[Row]]:
+    import openpyxl
+
+    # openpyxl has no error type of its own: whatever its XML and zip parsers raise comes through.
+    def rows(sheet: Any) -> Iterator[Row]:
+        try:
+            # Some tools state the wrong size, which would cut the sheet short.
+            sheet.reset_dimensions()
+            for line, values in enumerate(islice(sheet.values, 1 << 20), 1):
+                cells = list(map(_cell_text, values))
+                yield line, cells, "\t".join(cells).encode()
+        except Exception as error:
+            raise damaged_file() from error
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(member.content, read_only=True, data_only=True, keep_links=False)
+    except Exception as error:
+        raise damaged_file() from error
+    return list(map(rows, book.worksheets))
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, int | float) and abs(value) >= EXACT_BELOW:
+        return f"{value:.14E}"
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    # The format writes a control character, such as CR, as _x000D_.
+    text = "" if value is None else str(value)
+    return re.sub(r"_x(00[01][0-9A-F])_", lambda escape: chr(int(escape[1], 16)), text)
+
+
+def _chunks(rows: Iterable[Row | Reject], header: list[str], positions: dict[str, int]) -> Iterator[Chunk]:
+    rows, width = iter(rows), len(header)
+    while True:
+        kept: list[Row] = []
+        rejects: list[Reject] = []
+        skipped = size = 0
+        for row in islice(rows, limits.BATCH_ROWS):
+            if isinstance(row, Reject):
+                rejects.append(row)
+                continue
+            line, cells, raw = row
+            if not any(map(str.strip, cells)):
+                size += 1
+                continue
+            size += len(raw)
+            if len(cells) > width and any(map(str.strip, cells[width:])):
+                rejects.append(Reject(line, f"the row has {len(cells)} cells and the header {width}", raw))
+            elif cells[-1] == header[-1] and cells[1:] == header[1:]:
+                skipped += 1  # Files joined end to end repeat the header, perhaps after a byte-order mark.
+            else:
+                if len(cells) < width:
+                    cells += [""] * (width - len(cells))
+                kept.append(row)
+            if size > limits.BATCH_BYTES:
+                break
+        if not (size or rejects):
+            return
+        columns = {key: pa.array([row[1][at] for row in kept], pa.string()) for key, at in positions.items()}
+        yield Chunk(columns, [row[0] for row in kept], [row[2] for row in kept].__getitem__, rejects, skipped)
+
+
+def _parquet(member: Member, headers: Headers) -> Iterator[Chunk]:
+    try:
+        file = pq.ParquetFile(member.content, pre_buffer=False, buffer_size=limits.MIB)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_expansion(member.content.seek(0, io.SEEK_END), sum(group.total_byte_size for group in groups))
+        roots = {key.split(".")[0] for key in headers.wanted}
+        names = [name for name in file.schema_arrow.names if header_key(name).split(".")[0] in roots]
+        empty = [(field.name, pa.nulls(0, field.type)) for field in file.schema_arrow if field.name in names]
+        positions = headers.positions([name for name, _ in _leaves(empty)])
+        start = 1
+        for batch in file.iter_batches(limits.BATCH_ROWS, columns=names, use_threads=False):
+            batch.validate(full=True)
+            leaves = list(_leaves(zip(batch.column_names, batch.columns, strict=True)))
+            yield _parquet_chunk({key: leaves[at][1] for key, at in positions.items()}, start, len(batch))
+            start += len(batch)
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        if getattr(error, "errno", None) or isinstance(error, MemoryError):
+            raise
+        raise damaged_file() from error
+
+
+def _parquet_chunk(columns: dict[str, pa.Array], start: int, count: int) -> Chunk:
+    def record(row: int) -> str:
+        # Python cannot hold every time that Parquet can.
+        shown = {key: array for key, array in columns.items() if not pa.types.is_temporal(array.type)}
+        return str({key: array[row].as_py() for key, array in shown.items()})
+
+    return Chunk(columns, range(start, start + count), record)
+
+
+def _leaves(columns: Iterable[tuple[str, pa.Array]]) -> Iterator[tuple[str, pa.Array]]:
+    """Nested columns under dotted names, in plain types. A list of records becomes one list per field."""
+    for name, array in columns:
+        kind = array.type
+        if isinstance(kind, pa.BaseExtensionType):
+            yield from _leaves([(name, array.storage)])
+        elif pa.types.is_dictionary(kind):
+            yield from _leaves([(name, array.dictionary_decode())])
+        elif pa.types.is_struct(kind):
+            yield from _leaves(zip((f"{name}.{field.name}" for field in kind), array.flatten(), strict=True))
+        elif pa.types.is_map(kind):
+            yield from _leaves([(name, array.cast(pa.list_(pa.struct([kind.key_field, kind.item_field]))))])
+        elif pa.types.is_nested(kind):
+            lengths = pc.list_value_length(array).fill_null(0).cast(pa.int32())
+            offsets = pa.concat_arrays([pa.array([0], pa.int32()), pc.cumulative_sum(lengths)])
+            for leaf, values in _leaves([(name, array.flatten())]):
+                yield leaf, pa.ListArray.from_arrays(offsets, values)
+        else:
+            yield name, array

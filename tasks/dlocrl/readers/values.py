@@ -1,0 +1,157 @@
+"""Cleans whole columns of text, ids, numbers and points. Every format goes through these."""
+
+import html
+import re
+from collections.abc import Callable, Sequence
+from html.entities import html5
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dlocrl.readers import limits
+
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "None", "null", "NULL", "\\N"]
+_TRUE = ["true", "t", "yes", "y", "1", "1.0", "x", "closed", "wahr", "vrai", "verdadero", "ja", "oui"]
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|([A-Za-z][A-Za-z0-9]{1,31}));")
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
+# A spreadsheet keeps 15 digits of a number.
+EXACT_BELOW = 1e15
+
+
+def as_text(values: Sequence[Any] | pa.Array) -> pa.Array:
+    """Any column as strings, with whole numbers exact. Lists and objects have no text, and become null."""
+    if not isinstance(values, pa.Array):
+        try:
+            return pa.array(values, pa.string())
+        except (TypeError, ValueError, OverflowError):
+            return pa.array(
+                [None if isinstance(v, list | dict | None) else str(v) for v in values], pa.string()
+            )
+    if pa.types.is_nested(values.type):
+        return pa.nulls(len(values), pa.string())
+    if pa.types.is_floating(values.type):
+        exact_below = EXACT_BELOW if values.type == pa.float64() else 1 << 24
+        values = values.cast(pa.float64())
+        is_whole = pc.and_(pc.less(pc.abs(values), exact_below), pc.equal(pc.floor(values), values))
+        whole = only(is_whole, values).cast(pa.int64())
+        return pc.coalesce(whole.cast(pa.string()), values.cast(pa.string()))
+    return values.cast(pa.string())
+
+
+def as_column(values: list[Any], is_numeric: bool) -> pa.Array:
+    """Values from JSON. Numbers are kept as such where that saves printing them and reading them back."""
+    if is_numeric and set(map(type, values)) <= {float, type(None)}:
+        return pa.array(values, pa.float64())
+    return as_text(values)
+
+
+def only(mask: pa.Array, values: pa.Array) -> pa.Array:
+    """Null wherever the mask is not true."""
+    return pc.if_else(mask, values, pa.scalar(None, values.type))
+
+
+def where(mask: pa.Array, values: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Applies a costly change to just the rows that need it."""
+    mask = mask.fill_null(False)
+    return pc.replace_with_mask(values, mask, change(values.filter(mask))) if mask.true_count else values
+
+
+def each_distinct(values: pa.Array, function: Callable[[Any], Any], result: pa.DataType) -> pa.Array:
+    encoded = values.dictionary_encode()
+    return pa.array(list(map(function, encoded.dictionary.to_pylist())), result).take(encoded.indices)
+
+
+def matches(text: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(text, pattern).fill_null(False)
+
+
+def extract(text: pa.Array, pattern: str) -> pa.Array:
+    """The pattern's group named `value`."""
+    return pc.struct_field(pc.extract_regex(text, pattern), "value")
+
+
+def not_blank(values: pa.Array) -> pa.Array:
+    """The text untouched, or null if it is only white space."""
+    text = as_text(values)
+    return only(pc.not_equal(pc.utf8_ltrim_whitespace(text), ""), text)
+
+
+def present(values: pa.Array) -> pa.Array:
+    """Trimmed text, or null for each way that tools write a missing value."""
+    text = pc.utf8_trim_whitespace(as_text(values))
+    return only(pc.invert(pc.is_in(text, pa.array(_MISSING))), text)
+
+
+def as_flag(values: pa.Array) -> pa.Array:
+    return pc.is_in(pc.utf8_lower(present(values)), pa.array(_TRUE))
+
+
+def as_number(values: pa.Array) -> pa.Array:
+    """Takes a decimal comma, and degrees as `73.98° W`. What is no number becomes null."""
+    if pa.types.is_floating(values.type):
+        return only(pc.is_finite(values), values.cast(pa.float64()))
+    text = present(values)
+    try:
+        numbers = text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        text = pc.replace_substring_regex(pc.replace_substring(text, ",", "."), "^'?[-−–]", "-")
+        text = pc.replace_substring_regex(text, r"^'?([\d.]+)[°\s]*[SWsw]$", r"-\1")
+        numbers = extract(text, rf"^'?(?P<value>{_NUMBER})[°\s]*[NEne]?$").cast(pa.float64())
+    return as_number(numbers)
+
+
+def as_count(values: pa.Array) -> pa.Array:
+    """A count is whole, so a mark before each group of three digits can only separate thousands."""
+    text = present(values)
+    is_grouped = matches(text, r"^\d{1,3}(?:[,.'’ \x{a0}\x{202f}]\d{3})+(?:[.,]0{1,2})?$")
+    text = where(is_grouped, text, lambda grouped: pc.replace_substring_regex(grouped, r"[.,]0{1,2}$|\D", ""))
+    return extract(text, r"^\+?(?P<value>\d{1,15})(?:[.,]0+)?$").cast(pa.int64())
+
+
+def as_pair(values: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """The two numbers in a list, or in text such as `[1.28, 103.85]` or `POINT(103.85 1.28)`."""
+    if pa.types.is_list(values.type):
+        values = pc.binary_join(pa.ListArray.from_arrays(values.offsets, as_text(values.values)), " ")
+    pair = pc.extract_regex(as_text(values), rf"^[^\d]*?(?P<a>{_NUMBER})['\",;\s]+(?P<b>{_NUMBER})[^\d]*$")
+    return as_number(pc.struct_field(pair, "a")), as_number(pc.struct_field(pair, "b"))
+
+
+def exact_points(lat: pa.Array, lon: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Half a pair, a pair out of range and (0, 0) are no point. A pair is never swapped to fit."""
+    is_in_range = pc.and_(pc.less_equal(pc.abs(lat), 90), pc.less_equal(pc.abs(lon), 180))
+    is_point = pc.and_(is_in_range, pc.or_(pc.not_equal(lat, 0), pc.not_equal(lon, 0)))
+    return only(is_point, lat), only(is_point, lon)
+
+
+def as_id(values: pa.Array) -> pa.Array:
+    """Ids without what tools put round them to keep them text: `x123`, `'123`, `="123"`, `123.0`."""
+    ids = present(values)
+    wrapped = r"""^(?:(?:x|'|="|ID:)(\d+)"?|(\d{1,15})[.,]0+)$"""
+    return where(
+        pc.invert(pc.ascii_is_decimal(ids)),
+        ids,
+        lambda odd: pc.replace_substring_regex(odd, wrapped, r"\1\2"),
+    )
+
+
+def is_rounded(ids: pa.Array) -> pa.Array:
+    """An id that has been through a float, and now collides with its neighbours."""
+    return matches(ids, r"^(?:\d(?:[.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d+|\d{16,}[.,]0+)$")
+
+
+def is_too_long(text: pa.Array, limit: int = limits.ID_CHARS) -> pa.Array:
+    return pc.greater(pc.utf8_length(text), limit)
+
+
+def unescape(text: pa.Array) -> pa.Array:
+    """Decodes HTML entities once, and only those that end in `;`: `menu&copy=2` stays."""
+
+    def decode(entity: re.Match[str]) -> str:
+        return html5.get(f"{entity[1]};", entity[0]) if entity[1] else html.unescape(entity[0]) or entity[0]
+
+    return where(
+        matches(text, r"&#?\w+;"),
+        text,
+        lambda escaped: as_text([_ENTITY.sub(decode, one) for one in escaped.to_pylist()]),
+    )

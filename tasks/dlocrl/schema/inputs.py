@@ -1,0 +1,71 @@
+"""What the readers yield, whatever the format of the file."""
+
+import pyarrow as pa
+
+from dlocrl.schema.declaration import TIMESTAMP, Column, Table, point_columns
+
+_LINE = Column(
+    "line",
+    pa.int64(),
+    "Where the record starts in its file or archive member: a line, or its place in a sheet, table or array.",
+    is_required=True,
+)
+_AUTHOR_ID = Column("author_id", pa.string(), "Twitter's id of the author, where the file gives it.")
+
+POSTS = Table(
+    "posts",
+    "The posts of a dump, before duplicates and deletions are removed.",
+    (
+        Column("tweet_id", pa.string(), "Twitter's id of the post.", is_required=True),
+        Column("created_at", TIMESTAMP, "When it was written, to the second."),
+        _AUTHOR_ID,
+        Column("text", pa.string(), "The full text, with HTML entities decoded.", is_required=True),
+        *point_columns("the post's exact point"),
+        Column("lang", pa.string(), "The language, as the file gives it."),
+        Column("is_retweet", pa.bool_(), "Whether the text is someone else's.", is_required=True),
+        Column("source", pa.string(), "The name of the app that sent it."),
+        _LINE,
+    ),
+)
+
+NOTICES = Table(
+    "notices",
+    "Requests to delete a post, or to clear an author's points.",
+    (
+        Column("kind", pa.string(), "What is asked.", is_required=True, values=("delete", "scrub_geo")),
+        Column("tweet_id", pa.string(), "The post to delete, or the last to clear.", is_required=True),
+        _AUTHOR_ID,
+    ),
+)
+
+REJECTS = Table(
+    "rejects",
+    "Records that could not be used.",
+    (
+        _LINE,
+        Column("reason", pa.string(), "Why. It never quotes the record.", is_required=True),
+        Column("tweet_id", pa.string(), "Twitter's id of the post, where it could be read."),
+        _AUTHOR_ID,
+        Column("record", pa.string(), "The record as text. Of a long one, the start and any later ids."),
+    ),
+)
+
+VENUES = Table(
+    "venues",
+    "The records of a venue list, before they are merged into profiles.",
+    (
+        Column("venue_id", pa.string(), "The list's own id.", is_required=True),
+        Column("name", pa.string(), "The main name.", is_required=True),
+        Column("aliases", pa.list_(pa.string()), "Other names, sorted.", is_required=True),
+        Column("category", pa.string(), "The list's own word for the main category."),
+        Column("address", pa.string(), "The street address."),
+        *point_columns("the venue"),
+        Column("tips", pa.list_(pa.string()), "Visitors' tips.", is_required=True),
+        Column("visit_count", pa.int64(), "Check-ins, as the list counts them."),
+        Column("visitor_count", pa.int64(), "Distinct visitors, as the list counts them."),
+        Column("tip_count", pa.int64(), "Tips, as the list counts them."),
+        Column("rating_count", pa.int64(), "Ratings, as the list counts them."),
+        Column("is_closed", pa.bool_(), "Whether it has closed for good.", is_required=True),
+        _LINE,
+    ),
+)
