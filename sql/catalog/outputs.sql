@@ -1,6 +1,6 @@
--- The published tables, under the names and in the column order of their declarations.
+-- The published tables, under the names of their declarations; counts.sql adds the last two.
 CREATE TABLE poi_visits AS
-SELECT poi_id, tweet_id, author_id
+SELECT poi_id, tweet_id, author_id, lat IS NOT NULL AS has_point, comment IS NOT NULL AS has_comment
 FROM profile_visits JOIN poi_ids USING (profile)
 ORDER BY poi_id, tweet_id;
 
@@ -15,25 +15,24 @@ UNION ALL
 SELECT DISTINCT poi_id, NULL, NULL, unnest(tips) FROM listed_profiles
 ORDER BY ALL;
 
-CREATE TABLE pois AS
-WITH listed AS (
-    -- Several lists may describe one venue, and their counts overlap.
-    SELECT
-        poi_id, max(visit_count) AS visit_count, max(coalesce(visitor_count, rating_count)) AS visitor_count,
-        max(coalesce(tip_count, len(tips))) AS tip_count, bool_and(is_closed) AS is_closed, min(venue_id) AS venue_id
-    FROM listed_profiles
-    GROUP BY poi_id
-)
+-- Several lists may describe one venue, and their counts overlap.
+CREATE TABLE listed_counts AS
 SELECT
-    poi_id, name, category, address, lat, lon,
-    comments + coalesce(listed.tip_count, 0) AS tip_count,
-    authors + coalesce(listed.visitor_count, 0) AS visitor_count,
-    visits + coalesce(greatest(listed.visit_count, listed.visitor_count), 0) AS visit_count,
-    chain, kind,
+    poi_id,
+    coalesce(max(greatest(tip_count, len(tips))), 0) AS tip_count,
+    coalesce(max(coalesce(visitor_count, rating_count)), 0) AS visitor_count,
+    coalesce(max(greatest(visit_count, coalesce(listed.visitor_count, rating_count))), 0) AS visit_count
+FROM listed_profiles AS listed
+GROUP BY poi_id
+ORDER BY poi_id;
+
+CREATE TABLE uncounted_pois AS
+WITH listed AS (SELECT poi_id, bool_and(is_closed) AS is_closed, min(venue_id) AS venue_id FROM listed_profiles GROUP BY poi_id)
+SELECT
+    poi_id, name, category, address, lat, lon, chain, kind,
     coalesce(is_closed, false) OR regexp_matches(name, '(?i)\((now |permanently )?closed\)$') AS is_closed,
     locality, is_listed, venue_id
-FROM profiles JOIN poi_ids USING (profile) LEFT JOIN listed USING (poi_id)
-ORDER BY poi_id;
+FROM profiles JOIN poi_ids USING (profile) LEFT JOIN listed USING (poi_id);
 
 CREATE TABLE poi_aliases AS
 SELECT

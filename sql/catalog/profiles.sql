@@ -10,7 +10,6 @@ SELECT
     profile,
     count(*) AS visits,
     count_authors(author_id) AS authors,
-    count(comment) AS comments,
     max(created_at) - min(created_at) AS lifetime
 FROM profile_visits
 GROUP BY profile;
@@ -75,7 +74,7 @@ SELECT
     titles.*, facts.* EXCLUDE (profile),
     coalesce(phone_points.lat, main_points.lat) AS lat,
     coalesce(phone_points.lon, main_points.lon) AS lon,
-    coalesce(visits, 0) AS visits, coalesce(authors, 0) AS authors, coalesce(comments, 0) AS comments, lifetime,
+    coalesce(visits, 0) AS visits, coalesce(authors, 0) AS authors, lifetime,
     category_class(category) AS category_class
 FROM titles
 JOIN facts USING (profile)
@@ -177,7 +176,7 @@ brands AS MATERIALIZED (
     -- Copies of one place with wrong points are few, or close together, or hardly visited.
     HAVING max(authors + 1) < 0.95 * sum(authors + 1) AND count(*) > 1
         AND (count(*) > 4 OR max(authors) < 5 OR count(*) FILTER (authors > 0 OR category IS NOT NULL OR address IS NOT NULL) > 1)
-        AND (count(*) > 2 OR coalesce(distance_m(min(lat), min(lon), max(lat), max(lon)) > 100, true))
+        AND (count(*) > 2 OR count(address) = 2 OR distance_m(min(lat), min(lon), max(lat), max(lon)) > 100)
 ),
 beginnings AS (
     SELECT profile, category, words, unnest([brand_key] || [
@@ -198,7 +197,7 @@ parents AS (
 SELECT
     profile,
     CASE WHEN kind = 'area' THEN regexp_replace(name, ', [A-Z]{2}$', '') ELSE name END AS name,
-    words, match_key, address, lat, lon, kind, locality, visits, authors, comments, is_listed,
+    words, match_key, address, lat, lon, kind, locality, visits, authors, is_listed,
     coalesce(kept.category, CASE kind WHEN 'area' THEN 'Neighborhood' WHEN 'street' THEN 'Road' END,
         own.category, category_from_name(words), parents.category) AS category,
     CASE WHEN kind = 'venue' THEN coalesce(parents.chain, own.chain) END AS chain

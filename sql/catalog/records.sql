@@ -50,14 +50,17 @@ SELECT
 FROM both_sources JOIN names USING (name);
 
 CREATE TABLE same_spot AS
-WITH placed AS MATERIALIZED (
+WITH twins AS MATERIALIZED (
+    SELECT *, min(record) OVER (PARTITION BY match_key, qualifier, lat, lon) AS first_twin FROM records WHERE is_exact
+),
+placed AS MATERIALIZED (
     SELECT
         record, lat, lon, match_key, stem, qualifier, is_listed, is_home_name, category_class, words,
         -- Spellings of one name begin alike, which keeps a mall's hundreds of shops from all being compared.
-        left(stem, 5) AS start,
+        CASE WHEN count(*) OVER (PARTITION BY left(stem, 5), cell(lat, lon, 60)) < 200 THEN left(stem, 5) ELSE stem END AS start,
         regexp_replace(match_key, '\D', '', 'g') AS numbers
-    FROM records
-    WHERE is_exact
+    FROM twins
+    QUALIFY row_number() OVER (PARTITION BY first_twin, is_listed ORDER BY record) = 1
 ),
 pairs AS (
     SELECT a, b, distance_m(a.lat, a.lon, b.lat, b.lon) AS distance_m
@@ -66,7 +69,9 @@ pairs AS (
         ON a.cell = b.cell AND a.start = b.start AND a.numbers = b.numbers AND a.record < b.record
     WHERE distance_m <= 60
 )
-SELECT a.record AS one, b.record AS other
+SELECT record AS one, first_twin AS other FROM twins WHERE record <> first_twin
+UNION ALL
+SELECT a.record, b.record
 FROM pairs
 WHERE CASE
     -- "23rd St (6)" and "23rd St (N/R)".

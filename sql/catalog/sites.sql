@@ -14,6 +14,7 @@ SELECT
     min(address) AS address,
     min(locality) AS locality,
     count(category) > 0 AS has_category,
+    bool_or(category_class = 'outdoors') IS true AS is_outdoors,
     bool_or(category_class = 'business') IS true AS is_business,
     bool_or(category_class IN ('area', 'locality', 'street', 'outdoors')) IS true AS is_region,
     row_number() OVER (ORDER BY bool_or(is_exact) DESC, round(sum(records.weight), 6) DESC, site) AS rank
@@ -61,6 +62,8 @@ located AS (
         WHEN NOT a.is_exact THEN a.reach_m
         -- "City Park (Long Meadow)" is a part of the park, and "City Airport (CTY)" is the airport.
         WHEN a.qualifier <> b.qualifier AND length(a.qualifier) > 4 THEN 100
+        -- Each town has its Memorial Park.
+        WHEN a.is_outdoors AND b.is_outdoors THEN 500
         WHEN a.is_wide AND b.is_wide THEN a.reach_m
         WHEN are_listed AND (a.house_number <> b.house_number OR is_concurrent) THEN 40
         -- A list with categories is a kept one, and seldom has a place twice.
@@ -85,6 +88,7 @@ unlocated AS (
     SELECT
         named.site AS one,
         CASE WHEN is_clear AND NOT (is_listed AND address IS NOT NULL) THEN anchors.site
+            WHEN address IS NULL AND locality IS NULL THEN arg_min(named.site, rank) OVER (PARTITION BY match_key)
             ELSE arg_min(named.site, rank) OVER (PARTITION BY match_key, address, locality) END AS other
     FROM site_names AS named LEFT JOIN anchors USING (match_key)
     WHERE lat IS NULL

@@ -4,7 +4,7 @@ These are generous on purpose. Each row says how it was made, and the models lea
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dlocrl.catalog.names import BRACKETS, HANDLE, SEPARATOR, NameReader, is_distinctive, without_ending
 from dlocrl.catalog.vocabulary import JOINING_WORDS, SHORT_FORMS, TYPE_WORDS
@@ -12,7 +12,16 @@ from dlocrl_models.text.names import name_key
 
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*|&")
 _CODE = re.compile(r"[A-Z][A-Z0-9]{1,5}")
+_POSSESSIVE = re.compile(r"['’][sS]\b")
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
+_DIGITS = {word: forms[0] for word, forms in SHORT_FORMS.items() if forms[0].isdigit()}
+_OTHER_FORMS = {
+    **{short: (long,) for long, shorts in reversed(SHORT_FORMS.items()) for short in shorts},
+    **SHORT_FORMS,
+    "st": ("street", "saint"),
+}
 _LONGEST_PART = 4
+_MOST_SEGMENTS = 4
 _MOST_WORDS = 12
 _CITY_TAGS = 3
 
@@ -21,46 +30,50 @@ def aliases_of(
     spelling: str, readable: str, is_popular: bool, reader: NameReader
 ) -> Iterator[tuple[str, str, str]]:
     """(alias, key, source) for one spelling of a name, each key once, under its most trusted source."""
-    seen = {name_key(readable)}
-    for alias, source in _candidates(spelling, readable, is_popular, reader):
-        key = name_key(alias)
-        if key not in seen and len(key) > 1 and not key.isdigit():
-            seen.add(key)
-            yield alias, key, source
+    written, keys = {readable}, {name_key(readable)}
+    for aliases, source in _candidates(spelling, readable, is_popular, reader):
+        for alias in aliases:
+            if alias in written:
+                continue
+            written.add(alias)
+            key = name_key(alias)
+            if key not in keys and len(key) > 1 and not key.isdigit():
+                keys.add(key)
+                yield alias, key, source
 
 
 def _candidates(
     spelling: str, readable: str, is_popular: bool, reader: NameReader
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[Iterable[str], str]]:
     outside = BRACKETS.sub(" ", readable).strip()
     words = _WORD.findall(outside)[:_MOST_WORDS]
     keys = [name_key(word) for word in words]
     core = words[: len(reader.without_city(keys))]
-    if HANDLE.fullmatch(spelling):
-        yield spelling, "handle"
-    yield HANDLE.sub(r"\1", spelling), "variant"
-    yield outside, "variant"
-    for form in (words, core):
-        yield from ((variant, "variant") for variant in _variants(form))
-    yield from ((f"@{handle}", "handle") for handle in HANDLE.findall(spelling))
-    for inside in BRACKETS.findall(readable):
-        yield from ((code, "code") for code in inside.split("/") if _CODE.fullmatch(code))
-        if is_distinctive(inside.lower().split()) and len(inside) > 3:
-            yield inside, "partial"
-    segments = [_WORD.findall(segment)[:_MOST_WORDS] for segment in SEPARATOR.split(outside)[:_LONGEST_PART]]
-    for form in (words, core, *segments[:1]):
-        yield from ((acronym, "acronym") for acronym in _acronyms(form))
     short = core[: len(without_ending(keys[: len(core)], TYPE_WORDS))]
+    segments = [_WORD.findall(segment)[:_MOST_WORDS] for segment in SEPARATOR.split(outside)[:_MOST_SEGMENTS]]
+    bracketed = BRACKETS.findall(readable)
+    whole_forms = [words] if core == words else [words, core]
+
+    yield [f"@{handle}" for handle in HANDLE.findall(spelling)], "handle"
+    yield [HANDLE.sub(r"\1", spelling), outside], "variant"
+    for form in whole_forms:
+        yield _variants(form), "variant"
+    yield [code for inside in bracketed for code in inside.split("/") if _CODE.fullmatch(code)], "code"
+    for form in whole_forms if len(segments) == 1 else [*whole_forms, segments[0]]:
+        yield _acronyms(form), "acronym"
+    yield (
+        [inside for inside in bracketed if len(inside) > 3 and is_distinctive(inside.lower().split())],
+        "partial",
+    )
     for form in (short, *segments):
-        if is_distinctive(map(name_key, form)):
-            yield from ((variant, "partial") for variant in _variants(form))
+        if form not in whole_forms and is_distinctive(map(name_key, form)):
+            yield _variants(form), "partial"
     if is_popular and len(short) <= 3:
-        for tag in reader.city_tags[:_CITY_TAGS]:
-            yield " ".join([*core, tag.upper()]), "variant"
-            yield " ".join([*short, tag.upper()]), "partial"
-    yield " ".join(core).removeprefix("The ").removesuffix("s"), "partial"
+        for form, source in ((core, "variant"), (short, "partial")):
+            yield [" ".join([*form, tag.upper()]) for tag in reader.city_tags[:_CITY_TAGS]], source
+    yield [" ".join(core).removeprefix("The ").removesuffix("s")], "partial"
     for segment in segments:
-        yield from ((part, "partial") for part in _parts(segment))
+        yield _parts(segment), "partial"
 
 
 def _variants(words: list[str]) -> Iterator[str]:
@@ -74,8 +87,8 @@ def _variants(words: list[str]) -> Iterator[str]:
         for joint in ("", "n"):
             yield " ".join(filter(None, (joint if word.lower() in ("&", "and") else word for word in words)))
     text = " ".join(words)
-    yield re.sub(r"['’][sS]\b", "", text)
-    yield re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", text)
+    yield _POSSESSIVE.sub("", text)
+    yield _ORDINAL.sub("", text)
     if len(words) > 1:
         for index, word in enumerate(lowered):
             for other in _OTHER_FORMS.get(word, ()):
@@ -117,11 +130,3 @@ def _parts(words: list[str]) -> Iterator[str]:
                 start == 0 or len(run) == 1 and keys[-1] in TYPE_WORDS and len(run[0]) > 2
             ):
                 yield " ".join([*words[start:end], words[-1]])
-
-
-_DIGITS = {word: forms[0] for word, forms in SHORT_FORMS.items() if forms[0].isdigit()}
-_OTHER_FORMS = {
-    **{short: (long,) for long, shorts in reversed(SHORT_FORMS.items()) for short in shorts},
-    **SHORT_FORMS,
-    "st": ("street", "saint"),
-}

@@ -38,6 +38,7 @@ FORMS: tuple[tuple[str, str], ...] = (
 # Foursquare tags a check-in with the venue's own point; the other apps give the phone's.
 FOURSQUARE_FORMS = ("at", "shout", "mayor", "first")
 
+_TWITTER_CLIENT = r"(?i)(?:^|>)(?:twitter (?:for|web)|mobile web|tweetdeck|web$)"
 _ANY_FORM = "(?s)" + "|".join(f"(?:{pattern})" for _, pattern in FORMS)
 _COMPANY = r" w/ (?:@\w+|\d+ others?)(?:(?:,| and| &)? (?:@\w+|\d+ others?))*$"
 _PARTS = pa.schema(
@@ -73,3 +74,19 @@ def _capture(form: str, pattern: str, texts: pa.Array, rows: pa.Array) -> pa.Tab
         comments = pc.if_else(pc.equal(trimmed, ""), comments, trimmed)
     places = pc.replace_substring_regex(pc.struct_field(groups, "place"), _COMPANY, "")
     return pa.table([rows, pa.repeat(form, len(texts)), comments, pc.utf8_trim_whitespace(places)], _PARTS)
+
+
+def checkins_among(posts: pa.Table) -> pa.Table:
+    """The check-ins of a table of posts, as rows of `parsed_checkins`."""
+    posts = posts.filter(pc.invert(posts["is_retweet"].fill_null(False)))
+    parts = split_checkins(posts["text"].combine_chunks())
+    posts = posts.take(parts["row"])
+    # Twitter's own clients write no templates: a person typed or pasted this, wherever they were.
+    is_typed = pc.match_substring_regex(posts["source"], _TWITTER_CLIENT).fill_null(False)
+    is_exact = pc.and_not(pc.is_in(parts["form"], pa.array(FOURSQUARE_FORMS)), is_typed)
+    checkins = pa.table(
+        {name: posts[name] for name in ("tweet_id", "author_id", "created_at", "lat", "lon")}
+        | {name: parts[name] for name in ("form", "comment", "place")}
+        | {"is_exact": is_exact}
+    )
+    return checkins.filter(pc.invert(pc.and_(is_typed, pc.equal(parts["form"], "instagram"))))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -16,6 +17,15 @@ from dlocrl.settings import CatalogSettings
 from dlocrl_models.text.names import name_key
 
 _ROWS_PER_INSERT = 100_000
+
+
+def new_database(scratch: Path) -> duckdb.DuckDBPyConnection:
+    """A database with the empty tables of `inputs.sql`, which spills to `scratch` when memory runs short."""
+    database = duckdb.connect(
+        config={"autoinstall_known_extensions": False, "temp_directory": str(scratch / "spill")}
+    )
+    run_scripts(database, "inputs")
+    return database
 
 
 def build_profiles(database: duckdb.DuckDBPyConnection, settings: CatalogSettings) -> None:
@@ -44,7 +54,7 @@ def build_profiles(database: duckdb.DuckDBPyConnection, settings: CatalogSetting
     spellings = database.table("spellings").aggregate("name, readable, bool_or(is_popular)").fetchall()
     aliases = ((spelling[0], *alias) for spelling in spellings for alias in aliases_of(*spelling, reader))
     _create_text_table(database, "spelling_aliases", ("name", "alias", "alias_key", "source"), aliases)
-    run_scripts(database, "name_aliases", "areas", "comment_phrases", "identity", "outputs")
+    run_scripts(database, "name_aliases", "areas", "comment_phrases", "identity", "outputs", "counts")
 
 
 def run_scripts(database: duckdb.DuckDBPyConnection, *names: str) -> None:

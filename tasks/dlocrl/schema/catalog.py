@@ -96,8 +96,22 @@ POI_VISITS = Table(
         _POI_ID,
         _text("tweet_id", "The check-in."),
         _text("author_id", "Its author, where known.", is_required=False),
+        _flag("has_point", "Whether it came with a point."),
+        _flag("has_comment", "Whether it gave a tip."),
     ),
     key=("tweet_id",),
+)
+
+LISTED_COUNTS = Table(
+    "listed_counts",
+    "The part of each profile's counts that comes from venue lists.",
+    (
+        _POI_ID,
+        _count("tip_count", "Tips."),
+        _count("visitor_count", "Visitors, else ratings."),
+        _count("visit_count", "Visits."),
+    ),
+    key=("poi_id",),
 )
 
 POI_REDIRECTS = Table(
