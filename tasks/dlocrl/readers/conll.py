@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from dlocrl.errors import RefusedFileError
+from dlocrl.readers import limits
 from dlocrl.readers.containers import Member
-from dlocrl.readers.json_records import Json
+from dlocrl.readers.json_records import Found, Json
 from dlocrl.readers.records import Reject
 from dlocrl.readers.text import NOT_UTF8, lines
 
@@ -16,7 +18,7 @@ _SPACED = re.compile(rf"[ \t]*(?P<token>[^ \t]+)[ \t](?:.*[ \t])?{_TAG}")
 _DELIMITED = re.compile(rf'(?P<token>"(?:[^"]|"")+"|[^ \t]+)[,;]{_TAG}')
 
 
-def conll_records(member: Member) -> Iterator[tuple[int, Json, int] | Reject]:
+def conll_records(member: Member) -> Iterator[Found | Reject]:
     """Each tweet as a label record. Its text is its tokens joined by a space."""
     for sentence in _sentences(member):
         if isinstance(sentence, Reject):
@@ -47,6 +49,10 @@ def _sentences(member: Member) -> Iterator[list[tuple[int, bytes]] | Reject]:
             yield line
         elif line[1].strip() not in (b"", b",", b";") and b"-DOCSTART-" not in line[1][:14]:
             sentence.append(line)
+            if len(sentence) > limits.TEXT_CHARS:
+                raise RefusedFileError(
+                    "not_labels", "it is not CoNLL, which has a blank line between tweets."
+                )
         elif sentence:
             yield sentence
             sentence = []

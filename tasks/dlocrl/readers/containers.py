@@ -11,13 +11,15 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, TypeAlias
 
 import pyarrow as pa
 from isal import igzip_lib
 
 from dlocrl.errors import RefusedFileError
 from dlocrl.readers import limits
+
+Content: TypeAlias = "io.BufferedReader[Any] | io.BytesIO"
 
 _CHUNK_BYTES = 1 << 16
 _HEAD_BYTES = limits.MIB
@@ -27,14 +29,21 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[], Any]] = {
     (b"\xfd7zXZ\0",): partial(lzma.LZMADecompressor, memlimit=limits.WHOLE_BYTES),
 }
 _ZSTANDARD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
-_DAMAGE = (
-    *(EOFError, OSError, zlib.error, igzip_lib.IsalError, lzma.LZMAError),
-    *(tarfile.TarError, zipfile.BadZipFile),
-)
 
 
-class DamagedError(Exception):
+class DamagedError(EOFError):
     """The bytes so far were good, and the rest is lost."""
+
+
+_DAMAGE = (
+    EOFError,
+    OSError,
+    zlib.error,
+    igzip_lib.IsalError,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
 
 
 class Stream(io.RawIOBase):
@@ -64,7 +73,7 @@ class Stream(io.RawIOBase):
     def _next_chunk(self) -> bytes:
         try:
             chunk = next(self._chunks, b"")
-        except (DamagedError, *_DAMAGE) as error:
+        except _DAMAGE as error:
             # A failing disk has an errno. It is no fault of the file, and a retry may succeed.
             if getattr(error, "errno", None):
                 raise
@@ -79,7 +88,7 @@ class Member:
 
     name: str
     kind: Literal["text", "parquet", "xlsx"]
-    content: IO[bytes]
+    content: Content
     head: bytes = b""
 
 
@@ -132,7 +141,7 @@ class _Unwrapper:
         self._packed = self._unpacked = 0
 
     def unwrap(
-        self, name: str, source: Iterator[bytes], depth: int, seekable: IO[bytes] | None = None
+        self, name: str, source: Iterator[bytes], depth: int, seekable: "Content | None" = None
     ) -> Iterator[Member]:
         if depth > limits.CONTAINER_DEPTH:
             raise RefusedFileError(
@@ -142,7 +151,7 @@ class _Unwrapper:
         content, head = io.BufferedReader(stream, _CHUNK_BYTES), stream.head
         for magic, decompressor in _DECOMPRESSORS.items():
             if head.startswith(magic):
-                yield from self.unwrap(name, _decompressed(content, decompressor), depth + 1)
+                yield from self.unwrap(name, _decompressed(chunks(content.read1), decompressor), depth + 1)
                 return
         if head.startswith(_ZSTANDARD):
             yield from self.unwrap(name, chunks(pa.CompressedInputStream(content, "zstd").read), depth + 1)
@@ -178,7 +187,7 @@ class _Unwrapper:
         if stream.size < end + 2 * tarfile.BLOCKSIZE:
             yield _lost(name)
 
-    def _zip(self, name: str, content: IO[bytes], depth: int) -> Iterator[Member]:
+    def _zip(self, name: str, content: Content, depth: int) -> Iterator[Member]:
         try:
             archive = zipfile.ZipFile(content)
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
@@ -197,14 +206,14 @@ class _Unwrapper:
                 yield from self.unwrap(_join(name, entry.filename), chunks(file.read), depth + 1)
 
 
-def _decompressed(content: io.BufferedReader, new_decompressor: Callable[[], Any]) -> Iterator[bytes]:
+def _decompressed(packed_chunks: Iterator[bytes], new_decompressor: Callable[[], Any]) -> Iterator[bytes]:
     """The libraries' file classes drop good bytes before a cut (isal), or end quietly at damage (bz2)."""
     packed = b""
-    while packed := packed or content.read1():
+    while packed := packed or next(packed_chunks, b""):
         if packed := packed.lstrip(b"\0"):
             decompressor = new_decompressor()
             while not decompressor.eof:
-                if decompressor.needs_input and not (packed := packed or content.read1()):
+                if decompressor.needs_input and not (packed := packed or next(packed_chunks, b"")):
                     raise DamagedError
                 if chunk := decompressor.decompress(packed, 4 * _CHUNK_BYTES):
                     yield chunk

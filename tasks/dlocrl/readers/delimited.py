@@ -2,16 +2,20 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
+from dlocrl.errors import RefusedFileError
 from dlocrl.readers import limits
 from dlocrl.readers.containers import Member
 from dlocrl.readers.records import Reject
 from dlocrl.readers.text import NOT_UTF8, lines
 
 DELIMITERS = ",;\t|"
+
+_QUOTED = re.compile(r'^"((?:\\"|[^"])*+)"$')
 
 Row = tuple[int, list[str], bytes]
 """The line, the cells and the original text."""
@@ -28,8 +32,13 @@ def leading_rows(member: Member, delimiter: str) -> list[list[str]]:
 
 def rows_after(member: Member, header_line: int, delimiter: str, width: int) -> Iterator[Row | Reject]:
     source = lines(member)
-    header = next(islice(source, header_line - 1, None))
-    is_spaced = isinstance(header, tuple) and header[1].count(f"{delimiter} ".encode()) >= width - 1 > 0
+    is_spaced = False
+    for line in islice(source, header_line):
+        if isinstance(line, Reject):
+            yield line
+        else:
+            is_spaced = line[1].count(f"{delimiter} ".encode()) >= width - 1 > 0
+    read_twice = 0
     taken: list[tuple[int, bytes]] = []
     again: deque[tuple[int, bytes]] = deque()
     rejects: list[Reject] = []
@@ -40,6 +49,8 @@ def rows_after(member: Member, header_line: int, delimiter: str, width: int) -> 
                 rejects.append(line)
                 return
             taken.append(line)
+            if len(taken) > limits.CSV_ROW_LINES:
+                raise csv.Error
             yield line[1].decode()
 
     def parser() -> Iterator[list[str]]:
@@ -55,6 +66,9 @@ def rows_after(member: Member, header_line: int, delimiter: str, width: int) -> 
         except csv.Error:
             # A stray quote swallows the lines after it. Give up on the first line only, and read them again.
             yield _unquoted(*taken[0], delimiter, width)
+            read_twice += len(taken)
+            if read_twice > 10 * (taken[0][0] + limits.CSV_ROW_LINES):
+                raise RefusedFileError("damaged", "its quotes do not pair up. Export it again.") from None
             again.extendleft(reversed(taken[1:]))
             reader = parser()
         else:
@@ -79,7 +93,7 @@ def _unquoted(number: int, line: bytes, delimiter: str, width: int) -> Row | Rej
     """Files joined by hand, and many TSVs, do not quote at all: their quotes and bare CRs are plain text."""
     cells = line.decode().rstrip("\r\n").split(delimiter)
     if len(cells) == width and line.endswith(b"\n"):
-        return number, cells, line
+        return number, [_QUOTED.sub(lambda cell: cell[1].replace('\\"', '"'), cell) for cell in cells], line
     return Reject(
         number, f"a quote is out of place, or a cell is over {limits.CSV_CELL_CHARS:,} characters", line
     )

@@ -62,9 +62,9 @@ def contents(record: Json, depth: int = 0) -> Iterator[tuple[PostFormat | Notice
         yield Other.NO_POST if _direct_message(record) else Notice(kind, post(record), author(record)), record
     elif record.get("action") == "delete":
         yield Notice("delete", record.get("id"), None), record
-    elif "rest_id" in record:
+    elif "rest_id" in record and not isinstance(record.get("tweet"), dict):
         yield GRAPHQL if record.get("__typename") != "User" else Other.UNKNOWN, record
-    elif "rawContent" in record or record.get("_type") == "snscrape.modules.twitter.Tweet":
+    elif "renderedContent" in record or record.get("_type") == "snscrape.modules.twitter.Tweet":
         yield SCRAPED, record
     elif any(header_key(key[:100]) in TEXT and not isinstance(record[key], dict) for key in record):
         yield Other.FLAT_POST, record

@@ -70,11 +70,14 @@ def read_file(
 @contextmanager
 def naming(file: Path | str) -> Iterator[None]:
     """Puts the name of a file, or of an archive's member, before the message of a refusal."""
+    name = file.name if isinstance(file, Path) else file
+    prefix = name and f"{name}: "
     try:
         yield
+    except RecursionError:
+        raise RefusedFileError("too_deep", f"{prefix}its records are nested too deeply.") from None
     except RefusedFileError as refusal:
-        name = file.name if isinstance(file, Path) else file
-        raise RefusedFileError(refusal.code, f"{name}: {refusal}" if name else str(refusal)) from None
+        raise RefusedFileError(refusal.code, f"{prefix}{refusal}") from None
 
 
 def _vetted(batches: Iterator[B], refusals: Mapping[str, tuple[str, str]]) -> Iterator[B]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from operator import methodcaller
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,17 +18,21 @@ from dlocrl.readers.values import as_text
 
 Json = dict[str, Any]
 Getter = Callable[[Json], Any]
+Found = tuple[int, Json, int]
+"""An object, after its line and before its size in bytes."""
 T = TypeVar("T")
 
 NOT_JSON = "not valid JSON, or cut short"
 NOT_AN_OBJECT = "not a JSON object"
-SCRIPT_PREFIX = re.compile(rb"\s*(?:window\.YTD|Grailbird\.data)\.(\w+)[\w.]*\s*=\s*")
+SCRIPT_PREFIX = re.compile(rb"\s*(?:window\.YTD|Grailbird\.data)\.(\w++)[\w.]*\s*=\s*")
 
 _OPENING = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{]|\]\s*$))')
 # No single document has a whole object on one line and then, with no comma, another.
 _TWO_LINES = re.compile(rb'^\{"[^\n]*\}\s*\n(?:\{|\Z)', re.MULTILINE)
 _BETWEEN_DOCUMENTS = re.compile(rb"(?<=\n[}\]])\s*(?=[{\[])")
 _ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2})|\\)", re.IGNORECASE)
+_LOOSE = re.compile(rb"NaN|-?Infinity|,(?=\s*+(?:[\]}]|\Z))")
+_STRING_OR_LOOSE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|' + _LOOSE.pattern)
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
@@ -40,10 +45,11 @@ def is_json(member: Member) -> bool:
 
 def json_records(
     member: Member, decode: Callable[[bytes], Any] = msgspec.json.decode
-) -> Iterator[tuple[int, Json, int] | Reject]:
-    """Each object with its line and its size. In a file that is one array, the line is its place there."""
-    is_lines, found = _is_lines(member.head), lines(member, first_limit=limits.WHOLE_BYTES)
-    first = next((line for line in found if isinstance(line, Reject) or line[1].strip()), None)
+) -> Iterator[Found | Reject]:
+    """In a file that is one array, an object's line is its place there."""
+    is_lines = _is_lines(member.head)
+    found = lines(member, first_limit=limits.LINE_BYTES if is_lines else limits.WHOLE_BYTES)
+    first = next((line for line in found if isinstance(line, Reject) or not line[1].isspace()), None)
     if first is None:
         return
     if isinstance(first, Reject) or is_lines or _is_closed(first[1]):
@@ -56,31 +62,34 @@ def json_records(
                 yield from _records(line[0], text, decode)
         return
     prefix = SCRIPT_PREFIX.match(first[1])
-    whole = read_whole(member.content, first[1][prefix.end() if prefix else 0 :])
-    line_number = first[0]
-    for document in _BETWEEN_DOCUMENTS.split(whole):
-        for record in _records(line_number, document.strip().removesuffix(b";"), decode):
-            if isinstance(record, Reject) and record.reason == NOT_JSON and document is whole:
+    documents = _BETWEEN_DOCUMENTS.split(
+        read_whole(member.content, first[1][prefix.end() if prefix else 0 :])
+    )
+    number = first[0]
+    for document in documents:
+        line_count = document.count(b"\n")
+        # One broken line of an object is a bad row. A broken document is many rows that cannot be reached.
+        is_vital = len(documents) == 1 and (line_count > 1 or not document.startswith(b"{"))
+        for record in _records(number, document.strip().removesuffix(b";"), decode):
+            if is_vital and isinstance(record, Reject) and record.reason == NOT_JSON:
                 raise RefusedFileError("damaged", f"it is {NOT_JSON}. Copy or export it again.")
             yield record
-        line_number += document.count(b"\n") + 1
+        number += line_count + 1
 
 
-def decode_record(line: int, text: bytes, decode: Callable[[bytes], Any]) -> tuple[int, Json, int] | Reject:
+def decode_record(line: int, text: bytes, decode: Callable[[bytes], Any]) -> Found | Reject:
     value = _decode(line, text, decode)
     if isinstance(value, dict):
         return line, value, len(text)
     return value if isinstance(value, Reject) else Reject(line, NOT_AN_OBJECT, text)
 
 
-def _records(
-    line: int, text: bytes, decode: Callable[[bytes], Any]
-) -> Iterator[tuple[int, Json, int] | Reject]:
+def _records(line: int, text: bytes, decode: Callable[[bytes], Any]) -> Iterator[Found | Reject]:
     if not text.startswith(b"["):
         yield decode_record(line, text, decode)
     elif isinstance(items := _decode(line, text, _decode_array), Reject):
         yield items
-    elif items and not any(memoryview(item)[:1] == b"{" for item in items):
+    elif items and not any(memoryview(item)[0] == ord("{") for item in items):
         yield Reject(line, NOT_AN_OBJECT, text)
     else:
         for place, item in enumerate(items, 1):
@@ -102,10 +111,10 @@ def _decode(line: int, text: bytes, decode: Callable[[bytes], T]) -> T | Reject:
 
 
 def _repaired(text: bytes) -> bytes:
-    """Two things that real collectors write and JSON parsers refuse: half an emoji, and Python's NaN."""
+    """What real files hold and JSON parsers refuse: half an emoji, Python's NaN, and a comma too many."""
     text = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], text)
-    if b"NaN" in text:
-        text = re.sub(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', lambda token: token[1] or b"null", text)
+    if _is_closed(text) and _LOOSE.search(text):
+        text = _STRING_OR_LOOSE.sub(lambda token: token[1] or (b"" if token[0] == b"," else b"null"), text)
     return text
 
 
@@ -117,24 +126,28 @@ def _is_lines(head: bytes) -> bool:
 
 
 def _is_closed(line: bytes) -> bool:
-    return line[:100].lstrip()[:1] + line[-100:].rstrip()[-1:] in (b"{}", b"[]")
+    return line[:100].lstrip()[:1] + line[-100:].rstrip(b", \t\r\n")[-1:] in (b"{}", b"[]")
 
 
 def path(paths: str) -> Getter:
     """A getter for the first of these space-separated paths that holds a value. A number indexes a list."""
+    if paths.isidentifier():
+        return methodcaller("get", paths)
     routes = [[int(step) if step.isdigit() else step for step in one.split(".")] for one in paths.split()]
     starts = [(str(route[0]), route[1:]) for route in routes]
 
     def get(record: Json) -> Any:
         for key, rest in starts:
-            if (value := record.get(key)) is not None:
+            value: Any = record.get(key)
+            if rest and value is not None:
                 try:
                     for step in rest:
-                        value = value[step] if type(value) is not str else None
+                        value = () if type(value) is str else value
+                        value = value[step]
                 except (LookupError, TypeError):
                     continue
-                if value is not None and value != "":
-                    return value
+            if value is not None and value != "":
+                return value
         return None
 
     return get
@@ -145,6 +158,10 @@ def objects(value: object) -> list[Json]:
     return [
         item for item in (value if isinstance(value, list) else [value]) if item and isinstance(item, dict)
     ]
+
+
+def first_object(value: object) -> Json:
+    return next(iter(objects(value)), {})
 
 
 def encode(record: Json) -> bytes:
@@ -189,9 +206,9 @@ def json_chunk(columns: dict[str, pa.Array], found: Sequence[tuple[int, Json]]) 
 
 
 def batched(
-    records: Iterable[tuple[int, Json, int] | Reject],
-) -> Iterator[list[tuple[int, Json, int] | Reject]]:
-    batch: list[tuple[int, Json, int] | Reject] = []
+    records: Iterable[Found | Reject],
+) -> Iterator[list[Found | Reject]]:
+    batch: list[Found | Reject] = []
     size = 0
     for record in records:
         batch.append(record)

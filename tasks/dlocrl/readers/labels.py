@@ -26,12 +26,13 @@ from dlocrl.readers.json_records import (
     json_chunk,
     json_records,
 )
-from dlocrl.readers.points import LAT, LON, read_points
+from dlocrl.readers.points import PointColumns, read_points
 from dlocrl.readers.post_columns import AUTHOR, ID, TEXT
 from dlocrl.readers.records import Reject, header_key, reject_table
 from dlocrl.readers.values import as_id, is_rounded, not_blank, only
 from dlocrl_models.labels import LabelledTweet
 
+_POINT = PointColumns()
 _KINDS = ("venue", "area", "street")
 _NO_MENTIONS = "the record has no list of mentions (write [] for none)"
 _WANTED = "Labels are JSON lines with text and mentions, or CoNLL."
@@ -69,7 +70,7 @@ class _Reader:
         for batch in batched(json_records(member) if is_json(member) else conll_records(member)):
             rows = [(row[0], row[1]) for row in batch if not isinstance(row, Reject)]
             rejects = [row for row in batch if isinstance(row, Reject)]
-            chunk = json_chunk(flat_columns([row for _, row in rows], ID + AUTHOR + TEXT + LAT + LON), rows)
+            chunk = json_chunk(flat_columns([row for _, row in rows], ID + AUTHOR + TEXT + _POINT.keys), rows)
             tweets, warnings = [], list[str]()
             ids = chunk.pick(ID, as_id)
             columns = (
@@ -77,7 +78,7 @@ class _Reader:
                 chunk.pick(AUTHOR, as_id),
                 chunk.pick(TEXT, not_blank),
             )
-            cleaned = (column.to_pylist() for column in (*columns, *read_points(chunk, (), (), warnings)))
+            cleaned = (column.to_pylist() for column in (*columns, *read_points(chunk, _POINT, warnings)))
             for (line, record), tweet_id, author_id, text, lat, lon in zip(rows, *cleaned, strict=True):
                 try:
                     tweets.append(self._tweet(record, tweet_id, text, lat, lon))

@@ -6,6 +6,7 @@ LINE_BYTES = 32 * MIB  # A page of 500 posts with its includes is about 3 MiB.
 WHOLE_BYTES = 1024 * MIB  # For what cannot be streamed: a JSON document, or a zip or Parquet in an archive.
 SMALL_FILE_BYTES = 64 * MIB
 CSV_CELL_CHARS = MIB
+CSV_ROW_LINES = 10_000
 TEXT_CHARS = 50_000  # The longest post that X allows has 25,000.
 NAME_CHARS = 500
 ID_CHARS = 200

@@ -1,44 +1,43 @@
 """Finds each row's exact point among the columns that may hold one."""
 
 import struct
-from collections.abc import Iterable
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dlocrl.readers.records import Chunk, spellings
-from dlocrl.readers.values import as_number, as_pair, exact_points, present
-
-LAT = spellings("latitude lat geo_lat coordinates.latitude location.lat location.latitude")
-LON = spellings(
-    "longitude lon lng long geo_lon geo_long coordinates.longitude "
-    "location.lng location.lon location.longitude"
-)
+from dlocrl.readers.values import as_number, as_pair, exact_points, is_stated
 
 
-def read_points(
-    chunk: Chunk, lon_lat: Iterable[str], lat_lon: Iterable[str], warnings: list[str]
-) -> tuple[pa.Array, pa.Array]:
-    """From a column each, else from a column of pairs in a known order."""
-    stated_lat = chunk.pick(LAT, as_number)
-    points = [exact_points(stated_lat, chunk.pick(LON, as_number))]
-    points += [exact_points(*_pair(chunk.columns[key])[::-1]) for key in lon_lat if key in chunk.columns]
-    points += [exact_points(*_pair(chunk.columns[key])) for key in lat_lon if key in chunk.columns]
+class PointColumns(NamedTuple):
+    """Header keys: of a column for each half of the point, and of columns of pairs in each order."""
+
+    lat: tuple[str, ...] = spellings("latitude lat geo_lat")
+    lon: tuple[str, ...] = spellings("longitude lon lng long geo_lon geo_long")
+    lon_lat: tuple[str, ...] = ()
+    lat_lon: tuple[str, ...] = spellings("lat_lon lat_long lat_lng")
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (*self.lat, *self.lon, *self.lon_lat, *self.lat_lon, "coordinates")
+
+
+def read_points(chunk: Chunk, keys: PointColumns, warnings: list[str]) -> tuple[pa.Array, pa.Array]:
+    stated_lat = chunk.pick(keys.lat, as_number)
+    points = [exact_points(stated_lat, chunk.pick(keys.lon, as_number))]
+    points += [exact_points(*_pair(chunk.columns[key])[::-1]) for key in keys.lon_lat if key in chunk.columns]
+    points += [exact_points(*_pair(chunk.columns[key])) for key in keys.lat_lon if key in chunk.columns]
     lat, lon = (pc.coalesce(*choices) for choices in zip(*points, strict=True))
-    if lat.null_count:
-        is_stated = pc.coalesce(pc.not_equal(stated_lat, 0), chunk.pick(LAT, _text_only).is_valid())
-        if pc.and_(is_stated, lat.is_null()).true_count:
-            warnings.append(
-                "some points are incomplete, out of range or not in decimal degrees, so those rows have "
-                "none. Check that latitude and longitude are not swapped."
-            )
+    is_meant = pc.coalesce(pc.not_equal(stated_lat, 0), chunk.pick(keys.lat, is_stated))
+    if pc.and_(is_meant, lat.is_null()).true_count:
+        warnings.append(
+            "some points are incomplete, out of range or not in decimal degrees, so those rows have none. "
+            "Check that latitude and longitude are not swapped."
+        )
     if lat.null_count == len(lat) > _pair(chunk.first(["coordinates"]))[0].null_count:
         warnings.append("the order in the coordinates column is unknown. Split it into lat and lon columns.")
     return lat, lon
-
-
-def _text_only(values: pa.Array) -> pa.Array:
-    return pa.nulls(len(values), pa.string()) if pa.types.is_floating(values.type) else present(values)
 
 
 def _pair(values: pa.Array) -> tuple[pa.Array, pa.Array]:

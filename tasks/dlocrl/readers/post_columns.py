@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dlocrl.readers import limits
-from dlocrl.readers.points import LAT, LON, read_points
+from dlocrl.readers.points import PointColumns, read_points
 from dlocrl.readers.records import Chunk, spellings
 from dlocrl.readers.times import as_time
 from dlocrl.readers.values import (
@@ -17,6 +17,7 @@ from dlocrl.readers.values import (
     each_distinct,
     extract,
     is_rounded,
+    is_stated,
     is_too_long,
     matches,
     not_blank,
@@ -46,15 +47,15 @@ _ORIGINAL = spellings(
     "retweeted_status.id_str retweeted_status.id"
 )
 _RELATION = spellings("tweet_type sourcetweet_type")
-_LON_LAT = spellings("geo.coordinates.coordinates coordinates.coordinates coords_coords")
-_LAT_LON = spellings("geo_coords geo.coordinates tweet_coord lat_lon lat_long lat_lng")
-# Columns that tell one tool's export from another's, and those that only such an export gives meaning to.
-_BY_TOOL = spellings(
-    "timezone place parsed_created_at coordinates __twarc.version sourcetweet_text truncated"
+_POINT = PointColumns(
+    lon_lat=spellings("geo.coordinates.coordinates coordinates.coordinates coords_coords"),
+    lat_lon=PointColumns().lat_lon + spellings("geo_coords geo.coordinates tweet_coord"),
 )
+# Columns that tell one tool's export from another's, and those that only such an export gives meaning to.
+_BY_TOOL = spellings("timezone place parsed_created_at __twarc.version sourcetweet_text truncated")
 WANTED = frozenset(
     ID + TEXT + _TIME + AUTHOR + _LANG + _APP + LINK + _IS_RETWEET + _ORIGINAL + _RELATION + _BY_TOOL
-) | {*LAT, *LON, *_LON_LAT, *_LAT_LON}
+) | {*_POINT.keys}
 
 NO_ID = "the post has no id"
 LOST_ID = "the id was rounded, by a spreadsheet or a float, and no link restores it"
@@ -69,7 +70,7 @@ def read_post_columns(chunk: Chunk, is_typed: bool, derive_ids: bool) -> tuple[p
     )
     text = _text(chunk, is_marked)
     times = _times(chunk)
-    if only(times.is_null(), chunk.pick(_TIME, _stated)).null_count < len(times):
+    if pc.and_(times.is_null(), chunk.pick(_TIME, is_stated)).true_count:
         warnings.append(
             "some times cannot be read, or could be day/month or month/day, so those posts have no time. "
             "Write times as 2021-03-06 12:00:00."
@@ -83,11 +84,12 @@ def read_post_columns(chunk: Chunk, is_typed: bool, derive_ids: bool) -> tuple[p
     ids, is_lost = _ids(chunk, is_typed)
     if derive_ids and ids.null_count:
         ids = pc.coalesce(ids, _content_ids(authors, times, text))
-    lat, lon = _points(chunk, warnings)
+    is_twint = chunk.has(["timezone"]) and chunk.has(["tweet"])
+    lat, lon = read_points(chunk, _point_columns(chunk, is_twint), warnings)
     is_retweet = pc.or_(pc.or_(is_marked, as_flag(chunk.pick(_IS_RETWEET))), matches(text, r"^RT ?@\w"))
-    apps = each_distinct(chunk.pick(_APP), _app_name, pa.string())
+    apps = each_distinct(chunk.pick(() if is_twint else _APP), _app_name, pa.string())
     lines = pa.array(chunk.lines, pa.int64())
-    columns = [ids, times, authors, text, lat, lon, chunk.pick(_LANG), is_retweet, apps, lines]
+    columns = [ids, times, authors, text, lat, lon, pc.utf8_lower(chunk.pick(_LANG)), is_retweet, apps, lines]
     faults = {
         "the post has no text": text.is_null(),
         LOST_ID: pc.and_(is_lost, ids.is_null()),
@@ -109,15 +111,6 @@ def _text(chunk: Chunk, is_retweet: pa.Array) -> pa.Array:
     return unescape(text)
 
 
-def _stated(values: pa.Array) -> pa.Array:
-    """Like `present`, without the cost of printing typed times."""
-    return (
-        only(values.is_valid(), pa.repeat("?", len(values)))
-        if pa.types.is_temporal(values.type)
-        else present(values)
-    )
-
-
 def _times(chunk: Chunk) -> pa.Array:
     if chunk.has(["date"]) and chunk.has(["time"]):
         date, time, zone = (chunk.pick([key]) for key in ("date", "time", "timezone"))
@@ -132,27 +125,28 @@ def _times(chunk: Chunk) -> pa.Array:
 
 def _ids(chunk: Chunk, is_typed: bool) -> tuple[pa.Array, pa.Array]:
     """Usable ids, and which of the others were rounded."""
-    ids = as_id(chunk.first(ID))
+    # In a spreadsheet that has a tweet_id, a column named id is a row number.
+    ids = chunk.pick(ID, as_id) if is_typed else as_id(chunk.first(ID))
     is_lost = is_rounded(ids)
     if not is_typed:
         # Saved again as plain numbers, rounded ids end in zeros. One such id may be chance; a column is not.
         is_long, is_zeroed = matches(ids, r"^\d{17,}$"), matches(ids, r"^\d{15}00+$")
         if is_zeroed.true_count == is_long.true_count >= 3:
             is_lost = pc.or_(is_lost, is_zeroed)
-    usable = only(pc.invert(pc.or_(is_lost, pc.or_kleene(matches(ids, r"\s|^#+$"), is_too_long(ids)))), ids)
-    if chunk.has(LINK):
-        linked = chunk.pick(
-            LINK, lambda links: extract(as_text(links), r"/status(?:es)?/(?P<value>\d{1,20})")
-        )
-        # The link may be one that the post shares, so it must agree with what is left of the id.
-        gap = pc.abs(pc.subtract(pc.divide(as_number(ids), pc.add(as_number(linked), 1e-9)), 1))
-        is_restored = pc.and_(
-            pc.less(gap, pc.if_else(is_lost, 5e-3, 2e-14)), pc.or_(is_lost, matches(ids, r"^\d{15,}0$"))
-        )
-        usable = pc.coalesce(only(is_restored, linked), usable)
-        if not chunk.has(ID) and linked.null_count < len(linked) / 2:
-            return linked, is_lost
-    return usable, is_lost
+    is_no_id = pc.or_kleene(matches(ids, r"\s|^#+$"), is_too_long(ids))
+    usable = only(pc.invert(pc.or_(is_lost, is_no_id)), ids)
+    if not chunk.has(LINK):
+        return usable, is_lost
+    linked = chunk.pick(LINK, lambda links: extract(as_text(links), r"/status(?:es)?/(?P<value>\d{1,20})"))
+    if not chunk.has(ID) and linked.null_count < len(linked) / 2:
+        return linked, is_lost
+    # The link may be one that the post shares, so it must agree with the digits that are left of the id.
+    is_doubtful = pc.or_(is_lost, matches(ids, r"^\d{15,}0$"))
+    digits = pc.utf8_length(pc.replace_substring_regex(only(is_doubtful, ids), r"[eE].*|\D", ""))
+    tolerance = pc.power(10.0, pc.subtract(1, pc.min_element_wise(digits, 14, skip_nulls=False)))
+    gap = pc.abs(pc.subtract(as_number(ids), as_number(linked)))
+    is_restored = pc.less(gap, pc.multiply(tolerance, as_number(linked)))
+    return pc.coalesce(only(is_restored, linked), usable), is_lost
 
 
 def _content_ids(*columns: pa.Array) -> pa.Array:
@@ -161,13 +155,10 @@ def _content_ids(*columns: pa.Array) -> pa.Array:
     return as_text(["c" + hashlib.blake2b(content, digest_size=12).hexdigest() for content in contents])
 
 
-def _points(chunk: Chunk, warnings: list[str]) -> tuple[pa.Array, pa.Array]:
-    lon_lat, lat_lon = _LON_LAT, _LAT_LON
+def _point_columns(chunk: Chunk, is_twint: bool) -> PointColumns:
     if chunk.has(["parsedcreatedat"]):  # twarc 1
-        lon_lat += ("coordinates",)
-    if chunk.has(["timezone"]) and chunk.has(["tweet"]):  # twint
-        lat_lon += ("place",)
-    return read_points(chunk, lon_lat, lat_lon, warnings)
+        return PointColumns(lon_lat=("coordinates",))
+    return PointColumns(lat_lon=("place",)) if is_twint else _POINT
 
 
 def _app_name(source: str) -> str:

@@ -1,8 +1,9 @@
-"""The JSON forms of a post. A new one is a `PostFormat` here and a test for it in `envelopes.contents`."""
+"""The JSON forms of a post. A new one is a `PostFormat` here and a branch for it in `envelopes.contents`."""
 
+import re
 from typing import NamedTuple
 
-from dlocrl.readers.json_records import Getter, Json, objects, path
+from dlocrl.readers.json_records import Getter, Json, first_object, objects, path
 
 
 class PostFormat(NamedTuple):
@@ -17,30 +18,23 @@ class PostFormat(NamedTuple):
     lang: Getter
     source: Getter
     retweeted_id: Getter
-    truncated: Getter = path("")
+    truncated: Getter = lambda post: None
 
 
-_v1_text = path("extended_tweet.full_text full_text text")
 _v2_text = path("note_tweet.text note_post.text text")
 _v2_references = path("referenced_tweets referenced_posts")
 _graphql_note = path("note_tweet.note_tweet_results.result.text")
 _graphql_short_text = path("legacy.full_text")
 _graphql_original = path("legacy.retweeted_status_result.result.tweet legacy.retweeted_status_result.result")
-_scraped_text = path("rawContent content")
+_scraped_content = path("rawContent content")
 _scraped_lat, _scraped_lon = path("coordinates.latitude"), path("coordinates.longitude")
 
 
-def _v1_original(post: Json) -> Json:
-    original = post.get("retweeted_status")
-    return original if type(original) is dict and _v1_text(original) else post
-
-
 def _v1_is_truncated(post: Json) -> str | None:
-    post = _v1_original(post)
+    if isinstance(original := post.get("retweeted_status"), dict):
+        post = original
     return (
-        "true"
-        if post.get("truncated") and not (post.get("extended_tweet") or post.get("full_text"))
-        else None
+        "true" if post.get("truncated") and "extended_tweet" not in post and "full_text" not in post else None
     )
 
 
@@ -60,8 +54,11 @@ def _graphql_text(post: Json) -> object:
     return _escaped(_graphql_note(post)) or _graphql_short_text(post)
 
 
-def _scraped_original(post: Json) -> Json:
-    return next(iter(objects(post.get("retweetedTweet"))), {})
+def _scraped_text(post: Json) -> object:
+    text = _scraped_content(post)
+    # Links and leading handles do not count towards the 280 characters of a short post.
+    is_long = isinstance(text, str) and len(re.sub(r"https?://\S+|@\w+|&\w+;", "", text)) > 280
+    return _escaped(text) if is_long else text
 
 
 def _unless_place(get: Getter) -> Getter:
@@ -71,7 +68,10 @@ def _unless_place(get: Getter) -> Getter:
 
 V1 = PostFormat(
     tweet_id=path("id_str id"),
-    text=lambda post: _v1_text(_v1_original(post)),
+    text=path(
+        "retweeted_status.extended_tweet.full_text retweeted_status.full_text retweeted_status.text "
+        "extended_tweet.full_text full_text text"
+    ),
     created_at=path("created_at"),
     author_id=path("user.id_str user.id"),
     lat=path("coordinates.coordinates.1 geo.coordinates.0"),
@@ -94,7 +94,7 @@ V2 = PostFormat(
 )
 GRAPHQL = PostFormat(
     tweet_id=path("rest_id legacy.id_str"),
-    text=lambda post: _graphql_text(next(iter(objects(_graphql_original(post))), {})) or _graphql_text(post),
+    text=lambda post: _graphql_text(first_object(_graphql_original(post))) or _graphql_text(post),
     created_at=path("legacy.created_at"),
     author_id=path("legacy.user_id_str core.user_results.result.rest_id"),
     lat=path("legacy.coordinates.coordinates.1 legacy.geo.coordinates.0"),
@@ -107,7 +107,7 @@ GRAPHQL = PostFormat(
 )
 SCRAPED = PostFormat(
     tweet_id=path("id_str id"),
-    text=lambda post: _scraped_text(_scraped_original(post)) or _scraped_text(post),
+    text=lambda post: _scraped_text(first_object(post.get("retweetedTweet"))) or _scraped_text(post),
     created_at=path("date"),
     author_id=path("user.id_str user.id"),
     lat=_unless_place(_scraped_lat),

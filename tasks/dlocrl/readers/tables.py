@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
@@ -40,8 +41,8 @@ class Headers:
         keys = [header_key(cell[:100]) for cell in row]
         if missing := self.missing(keys):
             raise MissingColumnsError(missing, sample)
-        wanted = [key for key in keys if key in self.wanted]
-        if repeated := [key for key in wanted if wanted.count(key) > 1]:
+        wanted = Counter(key for key in keys if key in self.wanted)
+        if repeated := [key for key, count in wanted.items() if count > 1]:
             raise RefusedFileError("ambiguous", f"two columns are named {repeated[0]}. Rename or remove one.")
         return {key: keys.index(key) for key in wanted}
 
@@ -61,7 +62,7 @@ def table_chunks(member: Member, headers: Headers) -> Iterator[Chunk]:
 
 
 def _csv(member: Member, headers: Headers) -> Iterator[Chunk]:
-    if not member.head.strip():
+    if len(member.head) < limits.MIB and not member.head.strip():
         damage = [line for line in lines(member) if isinstance(line, Reject)]
         return iter([Chunk({}, [], str, damage)])
     readings = {delimiter: leading_rows(member, delimiter) for delimiter in DELIMITERS}
@@ -121,7 +122,7 @@ def _cell_text(value: object) -> str:
 
 
 def _chunks(rows: Iterable[Row | Reject], header: list[str], positions: dict[str, int]) -> Iterator[Chunk]:
-    rows, width = iter(rows), len(header)
+    rows, width, names = iter(rows), len(header), set(header)
     while True:
         kept: list[Row] = []
         rejects: list[Reject] = []
@@ -137,8 +138,17 @@ def _chunks(rows: Iterable[Row | Reject], header: list[str], positions: dict[str
             size += len(raw)
             if len(cells) > width and any(map(str.strip, cells[width:])):
                 rejects.append(Reject(line, f"the row has {len(cells)} cells and the header {width}", raw))
-            elif cells[-1] == header[-1] and cells[1:] == header[1:]:
-                skipped += 1  # Files joined end to end repeat the header, perhaps after a byte-order mark.
+            elif (
+                cells[-1] in names
+                and (again := [cell.lstrip("\ufeff") for cell in cells])
+                and set(again) == names
+            ):
+                # Files joined end to end repeat the header, perhaps after a byte-order mark.
+                if again != header:
+                    raise RefusedFileError(
+                        "ambiguous", f"its columns change order at line {line}. Split it there."
+                    )
+                skipped += 1
             else:
                 if len(cells) < width:
                     cells += [""] * (width - len(cells))

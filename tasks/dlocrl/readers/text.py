@@ -21,15 +21,14 @@ _BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")
 
 def as_utf8(member: Member) -> Member:
     """The same text as UTF-8, with no byte-order mark, and with LF between lines."""
-    # Judged on more than its first few such characters, one corrupt byte would garble a whole UTF-8 file.
-    if sample := b"".join(run[0] + b"    " for run in islice(_BEYOND_ASCII.finditer(member.head), 4)):
+    if sample := _evidence(member.head):
         encodings = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
         encoding = chardet.detect(sample, include_encodings=encodings)["encoding"]
         if encoding and encoding != "utf-8":
-            text = codecs.iterdecode(chunks(member.content.read), encoding, "replace")
+            text = codecs.iterdecode(chunks(member.content.read1), encoding, "replace")
             member = _with_content(member, codecs.iterencode(text, "utf-8"))
     if b"\r" in member.head and b"\n" not in member.head:
-        member = _with_content(member, (part.replace(b"\r", b"\n") for part in chunks(member.content.read)))
+        member = _with_content(member, (part.replace(b"\r", b"\n") for part in chunks(member.content.read1)))
     return member
 
 
@@ -47,6 +46,13 @@ def lines(member: Member, first_limit: int = limits.LINE_BYTES) -> Iterator[tupl
             number, limit = number + 1, limits.LINE_BYTES
     except DamagedError:
         yield Reject(number, CUT_SHORT)
+
+
+def _evidence(head: bytes) -> bytes:
+    """The first few characters beyond ASCII. Judged on more, one corrupt byte would garble a whole file."""
+    runs = [run[0] for run in islice(_BEYOND_ASCII.finditer(head), 4)]
+    is_marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return b"".join(run + b"    " for run in ([head[:2]] if is_marked else runs))
 
 
 def _with_content(member: Member, content: Iterator[bytes]) -> Member:

@@ -16,8 +16,8 @@ _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d"
 # Outside these, a time is a placeholder such as epoch 0, or a number that is no time.
 _EARLIEST, _LATEST = datetime(1990, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
-# The zone names that RFC 2822 defines. Others, such as IST, mean several zones.
-_ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+# The zone names of RFC 2822 that mean one zone. CST and IST mean several.
+_ZONE_HOURS = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
 
 def as_time(values: pa.Array) -> pa.Array:
@@ -63,7 +63,7 @@ def _rare(text: str) -> datetime | None:
 
     if re.fullmatch(r"[0-9]{5}([.,][0-9]+)?", text):
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
-    if len(text) > 60:
+    if len(text) > 60 or re.match(r"\d\d-\d\d-\d\d\b", text):  # The year may be first or last.
         return None
     # dateutil reads GMT+8 the POSIX way, as eight hours behind. X's own pages put a dot before the date.
     text = re.sub(r"(GMT|UTC)(?=[-+])|·|\([A-Za-z ]+\)$", " ", text)

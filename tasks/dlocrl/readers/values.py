@@ -39,7 +39,7 @@ def as_text(values: Sequence[Any] | pa.Array) -> pa.Array:
     return values.cast(pa.string())
 
 
-def as_column(values: list[Any], is_numeric: bool) -> pa.Array:
+def as_column(values: Sequence[Any], is_numeric: bool) -> pa.Array:
     """Values from JSON. Numbers are kept as such where that saves printing them and reading them back."""
     if is_numeric and set(map(type, values)) <= {float, type(None)}:
         return pa.array(values, pa.float64())
@@ -83,6 +83,14 @@ def present(values: pa.Array) -> pa.Array:
     return only(pc.invert(pc.is_in(text, pa.array(_MISSING))), text)
 
 
+def is_stated(values: pa.Array) -> pa.Array:
+    """True where a cell holds anything, else null. It spares typed columns the cost of becoming text."""
+    if pa.types.is_floating(values.type):
+        values = as_number(values)
+    is_valid = (values if pa.types.is_primitive(values.type) else present(values)).is_valid()
+    return only(is_valid, is_valid)
+
+
 def as_flag(values: pa.Array) -> pa.Array:
     return pc.is_in(pc.utf8_lower(present(values)), pa.array(_TRUE))
 
@@ -95,7 +103,8 @@ def as_number(values: pa.Array) -> pa.Array:
     try:
         numbers = text.cast(pa.float64())
     except pa.ArrowInvalid:
-        text = pc.replace_substring_regex(pc.replace_substring(text, ",", "."), "^'?[-−–]", "-")
+        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), ",", ".")
+        text = pc.replace_substring_regex(text, "^'?[-−–]", "-")
         text = pc.replace_substring_regex(text, r"^'?([\d.]+)[°\s]*[SWsw]$", r"-\1")
         numbers = extract(text, rf"^'?(?P<value>{_NUMBER})[°\s]*[NEne]?$").cast(pa.float64())
     return as_number(numbers)
@@ -115,6 +124,19 @@ def as_pair(values: pa.Array) -> tuple[pa.Array, pa.Array]:
         values = pc.binary_join(pa.ListArray.from_arrays(values.offsets, as_text(values.values)), " ")
     pair = pc.extract_regex(as_text(values), rf"^[^\d]*?(?P<a>{_NUMBER})['\",;\s]+(?P<b>{_NUMBER})[^\d]*$")
     return as_number(pc.struct_field(pair, "a")), as_number(pc.struct_field(pair, "b"))
+
+
+def as_list(values: pa.Array) -> pa.Array:
+    """Lists as they are, or from text: `a|b`, or `['a', 'b']` as pandas saves one."""
+    if pa.types.is_list(values.type):
+        return values
+    text = as_text(values)
+
+    def divided(printed: pa.Array) -> pa.Array:
+        return pc.replace_substring_regex(printed, r"""(?s)^\[['"]?|['"]?\]$|['"](?:, ?|\s+)['"]""", "|")
+
+    text = where(matches(text, r"""(?s)^\[(['"].*['"])?\]$"""), text, divided)
+    return pc.split_pattern(pc.utf8_ltrim(text, "|"), "|")
 
 
 def exact_points(lat: pa.Array, lon: pa.Array) -> tuple[pa.Array, pa.Array]:

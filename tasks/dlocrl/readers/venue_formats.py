@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 import msgspec
 
 from dlocrl.errors import RefusedFileError
-from dlocrl.readers.json_records import Getter, Json, decode_record, objects, path
+from dlocrl.readers.json_records import Found, Getter, Json, decode_record, first_object, objects, path
 from dlocrl.readers.records import Reject
 
 _OSM_CATEGORIES = (
@@ -96,7 +96,7 @@ def decode_venues(text: bytes) -> Any:
     return export if "elements" in export or "features" in export else msgspec.json.decode(text)
 
 
-def venue_rows(line: int, record: Json, size: int) -> Iterator[tuple[int, Json, int] | Reject]:
+def venue_rows(line: int, record: Json, size: int) -> Iterator[Found | Reject]:
     """Each venue as a flat row. An empty row stands for a record that is rightly no venue."""
     if "runtime error" in str(record.get("remark")):
         raise RefusedFileError(
@@ -126,10 +126,14 @@ def _row(record: Json) -> Json:
         return _feature(record)
     if record.get("type") in ("node", "way", "relation", "area", "count") and "name" not in record:
         lat, lon = _osm_lat(record), _osm_lon(record)
-        if lat is None and (box := next(iter(objects(record.get("bounds"))), None)):
+        if lat is None and (box := first_object(record.get("bounds"))):
             lon, lat = _centre([[box.get(f"{end}lon"), box.get(f"{end}lat")] for end in ("min", "max")])
         osm_id = f"{record['type']}/{record['id']}" if isinstance(record.get("id"), int | str) else None
-        return _osm(osm_id, next(iter(objects(record.get("tags"))), {}), lat, lon)
+        return _osm(osm_id, first_object(record.get("tags")), lat, lon)
+    return _place(record)
+
+
+def _place(record: Json) -> Json:
     if isinstance(record.get("names"), dict):
         return {name: get(record) for name, get in _OVERTURE.items()}
     if isinstance(record.get("location"), dict) and not {"categories", "fsq_id", "stats"}.isdisjoint(record):
@@ -138,13 +142,13 @@ def _row(record: Json) -> Json:
 
 
 def _feature(feature: Json) -> Json:
-    properties = next(iter(objects(feature.get("properties"))), {})
-    lon, lat = _centre(next(iter(objects(feature.get("geometry"))), {}).get("coordinates"))
+    properties = first_object(feature.get("properties"))
+    lon, lat = _centre(first_object(feature.get("geometry")).get("coordinates"))
     ids = (feature.get("id"), properties.get("@id"), properties.get("id"))
     if osm_id := next((one for one in ids if isinstance(one, str) and _OSM_ID.fullmatch(one)), None):
-        return _osm(osm_id, next(iter(objects(properties.get("tags"))), properties), lat, lon)
+        return _osm(osm_id, first_object(properties.get("tags")) or properties, lat, lon)
     point = {} if lat is None else {"lat": lat, "lon": lon}
-    return _row({"id": ids[0] or ids[1]} | properties | point | {"type": properties.get("category")})
+    return _place({"id": ids[1] if ids[0] is None else ids[0]} | properties | point)
 
 
 def _centre(coordinates: object) -> tuple[float | None, float | None]:

@@ -20,12 +20,13 @@ from dlocrl.readers.json_records import (
     json_chunk,
     json_records,
 )
-from dlocrl.readers.points import LAT, LON, read_points
+from dlocrl.readers.points import PointColumns, read_points
 from dlocrl.readers.records import Chunk, Reject, reject_table, spellings
 from dlocrl.readers.tables import Headers, table_chunks
 from dlocrl.readers.values import (
     as_count,
     as_flag,
+    as_list,
     as_text,
     is_rounded,
     is_too_long,
@@ -33,6 +34,7 @@ from dlocrl.readers.values import (
     not_blank,
     only,
     present,
+    where,
 )
 from dlocrl.readers.venue_formats import decode_venues, venue_rows
 from dlocrl.schema.inputs import VENUES
@@ -42,7 +44,7 @@ _NAME = spellings("names.primary venue_name poi_name place_name name title venue
 _ALIASES = spellings("aliases alias alt_names alt_name other_names names.common.value names.rules.value")
 _CATEGORY = spellings(
     "category venue_category category_name fsq_category_labels taxonomy.primary categories.primary "
-    "basic_category categories amenity"
+    "basic_category categories amenity type"
 )
 _ADDRESS = spellings("address street_address addresses.freeform location.address")
 _TIPS = spellings("tips tip")
@@ -55,11 +57,15 @@ _COUNTS = (
 _CLOSED = spellings("closed is_closed")
 _CLOSED_ON = spellings("date_closed")
 _STATUS = spellings("operating_status closed_bucket status business_status")
-_LON_LAT = spellings("geometry wkt")
-_LAT_LON = spellings("lat_lon lat_long lat_lng")
+_POINT = PointColumns(
+    lat=PointColumns().lat + spellings("location.lat location.latitude coordinates.latitude y"),
+    lon=PointColumns().lon
+    + spellings("location.lng location.lon location.longitude coordinates.longitude x"),
+    lon_lat=spellings("geometry wkt"),
+)
 _WANTED = frozenset(
     sum(_COUNTS, _ID + _NAME + _ALIASES + _CATEGORY + _ADDRESS + _TIPS + _CLOSED + _CLOSED_ON + _STATUS)
-) | {*LAT, *LON, *_LON_LAT, *_LAT_LON, "coordinates"}
+) | {*_POINT.keys}
 
 _NO_NAME, _NO_ID, _LOST_ID = "the venue has no name", "the venue has no id", "a spreadsheet rounded the id"
 _REFUSALS = {
@@ -94,7 +100,9 @@ def _read(member: Member, box: Sequence[float]) -> Iterator[VenueBatch]:
     headers = Headers(_WANTED, {"id": _ID, "name": _NAME})
     for chunk in _json_chunks(member) if is_json(member) else table_chunks(member, headers):
         warnings: list[str] = []
-        lat, lon = read_points(chunk, _LON_LAT, _LAT_LON, warnings)
+        lat, lon = read_points(chunk, _POINT, warnings)
+        if chunk.lines and not (warnings or chunk.has(_POINT.lat + _POINT.lon_lat + _POINT.lat_lon)):
+            warnings.append("no lat and lon columns were found, so its venues have no points.")
         if box:
             # A venue with no point may be anywhere. In a worldwide list, that is almost never here.
             is_inside = _is_inside(lat, lon, *box).fill_null(not chunk.has(["fsqplaceid"]))
@@ -127,8 +135,9 @@ def _is_inside(
 
 def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array) -> pa.Table:
     ids = chunk.pick(_ID, present)
-    names = pc.utf8_trim_whitespace(chunk.pick(_NAME, not_blank))
-    categories = pc.replace_substring_regex(chunk.pick(_CATEGORY, _first_item), "^.* > ", "")
+    names = chunk.pick(_NAME, _one_line)
+    categories = chunk.pick(_CATEGORY, lambda column: _first_item(as_list(column)))
+    categories = pc.replace_substring_regex(categories, "^.* > ", "")
     is_closed = pc.or_(
         pc.or_(as_flag(chunk.pick(_CLOSED)), chunk.pick(_CLOSED_ON).is_valid()),
         matches(
@@ -166,6 +175,15 @@ def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array) -> pa.Table:
     return chunk.keep(pa.Table.from_arrays(columns, schema=VENUES.arrow), faults)
 
 
+def _one_line(values: pa.Array) -> pa.Array:
+    """Names copied from web pages and spreadsheet cells bring line breaks and no-break spaces."""
+    text, odd = as_text(values), r"[\p{Cc}\x{a0}\x{202f}]"
+    text = where(
+        matches(text, odd), text, lambda names: pc.replace_substring_regex(names, f"( *{odd})+ *", " ")
+    )
+    return not_blank(pc.utf8_trim_whitespace(text))
+
+
 def _first_item(values: pa.Array) -> pa.Array:
     if pa.types.is_list(values.type):
         values = pc.list_element(only(pc.greater(pc.list_value_length(values), 0), values), 0)
@@ -176,7 +194,7 @@ def _lists(chunk: Chunk, keys: Sequence[str], unwanted: pa.Array, is_set: bool) 
     """Each row's items from all these columns, which hold lists or text divided by `|`."""
     parts = [pa.table({"row": pa.array([], pa.int64()), "item": as_text([])})]
     for column in (chunk.columns[key] for key in keys if key in chunk.columns):
-        lists = column if pa.types.is_list(column.type) else pc.split_pattern(as_text(column), "|")
+        lists = as_list(column)
         parts.append(pa.table({"row": pc.list_parent_indices(lists), "item": present(lists.flatten())}))
     items = pa.concat_tables(parts)
     is_wanted = pc.not_equal(items["item"], unwanted.take(items["row"]).fill_null(""))

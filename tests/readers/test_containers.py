@@ -1,0 +1,170 @@
+"""Compression, archives, damage and limits."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import random
+import tarfile
+import zipfile
+
+import pyarrow as pa
+import pytest
+
+from dlocrl.errors import RefusedFileError
+from dlocrl.readers import limits, read_posts
+
+
+def dump(ids):
+    noise = random.Random(0)
+    return b"".join(
+        json.dumps({"id": str(i), "text": noise.randbytes(30).hex()}).encode() + b"\n" for i in ids
+    )
+
+
+def tar(**members):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        for name, content in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return out.getvalue()
+
+
+def zipped(**members):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return out.getvalue()
+
+
+STREAMS = {
+    "gzip": gzip.compress,
+    "bzip2": lambda data: bz2.compress(data, 1),
+    "xz": lambda data: lzma.compress(data, preset=0),
+    "zstd": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+CONTAINERS = STREAMS | {
+    "zip": lambda data: zipped(a=data),
+    "tar.gz of tars": lambda data: gzip.compress(tar(a=tar(b=gzip.compress(data)))),
+    "zip in a tar": lambda data: tar(a=zipped(b=data)),
+}
+
+
+@pytest.mark.parametrize("pack", CONTAINERS)
+def test_any_format_is_found_in_any_container(posts, parquet, pack):
+    for content in (dump([1]), b"id,text\n1,a\n", parquet(id=[1], text=["a"])):
+        assert posts(CONTAINERS[pack](content)).column("tweet_id") == ["1"]
+
+
+@pytest.mark.parametrize("pack", STREAMS)
+def test_joined_streams_are_all_read(posts, pack):
+    content = b"".join(STREAMS[pack](dump(range(start, start + 50))) for start in range(0, 5000, 50))
+    assert posts(content).column("tweet_id") == list(map(str, range(5000)))
+
+
+@pytest.mark.parametrize("pack", [*STREAMS, "tar.gz of tars"])
+def test_a_cut_keeps_the_lines_before_it_and_is_counted(posts, pack):
+    content = CONTAINERS[pack](dump(range(12_000)))
+    read = posts(content[: len(content) * 3 // 4])
+    assert 4000 < len(read.posts) < 12_000
+    assert read.column("tweet_id") == list(map(str, range(len(read.posts))))
+    assert read.rejects
+    assert all("cut short" in reject["reason"] for reject in read.rejects)
+
+
+def test_damage_between_bzip2_streams_is_not_taken_for_the_end(posts):
+    read = posts(bz2.compress(dump([1])) + b"?" + bz2.compress(dump([2])))
+    assert (len(read.posts), len(read.rejects)) == (1, 1)
+
+
+def test_a_tar_cut_between_members_is_counted(posts):
+    read = posts(tar(a=dump([1]), b=dump([2]))[:1024])
+    assert (len(read.posts), len(read.rejects)) == (1, 1)
+
+
+def test_a_bad_member_does_not_stop_the_others_and_is_named(posts):
+    read = posts(tar(a=gzip.compress(dump([1]))[:15], b=b"", c=dump([2]), README=b"About this data"))
+    assert read.column("tweet_id") == ["2"]
+    assert [reject["reason"][-6:] for reject in read.rejects] == ["(in a)"]
+    assert "README" in read.warnings[0]
+
+
+def test_a_member_whose_posts_would_be_lost_refuses_the_archive(posts):
+    with pytest.raises(RefusedFileError, match="dump: b: its ids were rounded"):
+        posts(zipped(a=dump([1]), b=b"id,text\n1.2316E+18,a\n"))
+
+
+def test_members_are_never_written_out(tmp_path, monkeypatch):
+    (inbox := tmp_path / "inbox").mkdir()
+    monkeypatch.chdir(inbox)
+    (inbox / "dump").write_bytes(tar(**{"../escaped": dump([1]), str(tmp_path / "absolute"): dump([2])}))
+    assert sum(len(batch.posts) for batch in read_posts(inbox / "dump")) == 2
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["dump", "inbox"]
+
+
+def test_a_personal_archive_gives_its_own_posts_and_author(posts, tmp_path):
+    files = {
+        "tweets.js": 'window.YTD.tweets.part0 = [{"tweet": {"id_str": "1", "full_text": "mine"}}]',
+        "tweets-part1.js": 'window.YTD.tweets.part1 = [\n{"tweet": {"id_str": "2", "full_text": "too"}}\n]',
+        "like.js": 'window.YTD.like.part0 = [{"like": {"tweetId": "3", "fullText": "theirs"}}]',
+        "account.js": 'window.YTD.account.part0 = [{"account": {"accountId": "77"}}]',
+    }
+    read = posts(zipped(**files))
+    assert [(post["tweet_id"], post["author_id"]) for post in read.posts] == [("1", "77"), ("2", "77")]
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    assert next(read_posts(tmp_path / "tweets.js")).posts["author_id"].to_pylist() == ["77"]
+
+
+def nested(depth):
+    return gzip.compress(nested(depth - 1)) if depth else dump([1])
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        (lambda: nested(limits.CONTAINER_DEPTH + 1), "too_deep"),
+        (
+            lambda: gzip.compress(gzip.compress(b'{"text": "') + gzip.compress(b"a" * limits.MIB) * 5000),
+            "too_large",
+        ),
+        (lambda: zipped(a=dump([1]))[:-30], "damaged"),
+        (lambda: b"PAR1" + bytes(100), "damaged"),
+        (lambda: b'[\n{"id": "1", "text": "a"},\n{"id": "2", "te', "damaged"),
+        (lambda: random.Random(0).randbytes(5000), "unknown_format"),
+        (lambda: b"id,text\n" + b"1,\n" * limits.LEADING_REJECTS + b"2,a\n", "all_rejected"),
+        (lambda: b"id,text\n" + b'1,"a\n' + b'b","c\n' * 50_000, "damaged"),
+    ],
+)
+def test_refusals(posts, content, code):
+    with pytest.raises(RefusedFileError) as refusal:
+        posts(content())
+    assert refusal.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (lambda: '{"id": "9", "text": "' + "a" * limits.LINE_BYTES + '"}', "line is longer"),
+        (lambda: json.dumps({"id": "9", "text": "a" * (limits.TEXT_CHARS + 1)}), "text is longer"),
+        (lambda: '{"id": "9", "text": "a", "x": ' + "[" * 100_000 + "]" * 100_000 + "}", "nested too deeply"),
+    ],
+)
+def test_a_record_past_a_limit_is_rejected_and_the_next_is_read(posts, line, cause):
+    read = posts(dump([1, 2]) + line().encode() + b"\n" + dump([3]))
+    assert read.column("line") == [1, 2, 4]
+    (reject,) = read.rejects
+    assert reject["line"] == 3
+    assert cause in reject["reason"]
+    assert len(reject["record"]) < 2 * limits.REJECTED_RECORD_CHARS
+
+
+def test_a_long_reject_keeps_the_ids_by_which_a_deletion_finds_it(posts):
+    (reject,) = posts(
+        dump([1]) + b'{"text": "' + b"a" * 20_000 + b'", "id_str": "1368169488760100697", "us'
+    ).rejects
+    assert "1368169488760100697" in reject["record"]

@@ -1,0 +1,280 @@
+"""Posts as people and tools really save them."""
+
+import io
+import json
+from datetime import UTC, datetime
+
+import openpyxl
+import pyarrow as pa
+import pytest
+
+from dlocrl.errors import RefusedFileError
+from dlocrl.readers import limits
+
+ID = "1368169488760100697"
+NOON = datetime(2021, 3, 16, 12, tzinfo=UTC)
+CLEAN = f"id,created_at,text,lat,lon\n{ID},2021-03-16 12:00:00,Café Brio’s,1.28,-103.8\n"
+V1 = {"id_str": "1", "created_at": "Tue Mar 16 12:00:00 +0000 2021", "user": {"id_str": "7"}, "text": "a"}
+
+
+def jsonl(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n"),
+        CLEAN.replace(",", ", "),
+        "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
+        'Tweets, "March,,,\n\n' + CLEAN + ",,,,\n\n",
+        CLEAN + "\ufeffid,created_at,text,lat,lon\n",
+        ",Longitude,Tweet Id,Full-Text,Date,Time,LAT\n"
+        f'0,103.8° W,="{ID}",Café Brio’s,16.03.2021,12:00,１.２８\n',
+        jsonl(
+            {"Tweet ID": int(ID), "Content": "Café Brio’s", "date": 1615896000, "lat": "1,28", "lng": -103.8}
+        ),
+    ],
+)
+def test_a_file_saved_another_way_gives_the_same_post(posts, content):
+    read = posts(content)
+    assert [post | {"line": 2} for post in read.posts] == posts(CLEAN).posts
+    assert read.column("text") == ["Café Brio’s"]
+    assert not read.rejects + read.warnings
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2021-03-16T12:00:00.999Z",
+        "2021-03-16 12:00:00 UTC",
+        "2021-03-16 12:00",
+        "2021/03/16 20:00 GMT+8",
+        "Tue Mar 16 05:00:00 PDT 2021",
+        "3/16/2021 12:00 PM",
+        "16/03/21 12:00",
+        "12:00 PM · Mar 16, 2021",
+        "1615896000000000",
+        "44271.5",
+    ],
+)
+def test_times(posts, written):
+    assert posts(f"id\ttext\tdate\n1\ta\t{written}\n").column("created_at") == [NOON]
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["06/03/2021", "21-03-16", "12:00", "March 2021", "2021-02-30 12:00:00", "2021-03-16 12:00 IST", "0"],
+)
+def test_an_uncertain_time_is_left_out_with_one_warning(posts, monkeypatch, written):
+    monkeypatch.setattr(limits, "BATCH_ROWS", 2)
+    read = posts(f"id,text,date\n1,a,2021-03-16 12:00:00\n2,b,{written}\n3,c,{written}\n")
+    assert read.column("created_at") == [NOON, None, None]
+    assert ["day/month" in warning for warning in read.warnings] == [True]
+
+
+def test_parquet_ids_never_pass_through_a_float(posts, parquet):
+    read = posts(
+        parquet(id=[int(ID), None], text=["a", "b"], user_id=pa.array([2**63 + 1, None], pa.uint64()))
+    )
+    assert (read.column("tweet_id"), read.column("author_id")) == ([ID], [str(2**63 + 1)])
+    assert [reject["line"] for reject in read.rejects] == [2]
+    read = posts(parquet(id=[12345678901.0, float(ID)], text=["a", "b"], user_id=[float(ID), 7.0]))
+    assert (read.column("tweet_id"), read.column("author_id")) == (["12345678901"], [None])
+    assert "rounded" in read.rejects[0]["reason"]
+
+
+def test_parquet_of_nested_records_and_other_types(posts, parquet):
+    content = parquet(
+        id_str=pa.array(["1"], pa.large_string()),
+        text=pa.array(["cut"]).dictionary_encode(),
+        created_at=pa.array([NOON], pa.timestamp("ns", "Asia/Singapore")),
+        extended_tweet=[{"full_text": "whole"}],
+        user=[{"id": 7, "created_at": "2010-01-01"}],
+        coordinates=[{"coordinates": [103.8, 1.28]}],
+    )
+    (post,) = posts(content).posts
+    fields = ("text", "created_at", "author_id", "lat", "lon")
+    assert [post[field] for field in fields] == ["whole", NOON, "7", 1.28, 103.8]
+
+
+@pytest.mark.parametrize(
+    ("written", "link", "expected"),
+    [
+        ("1.36817E+18", ID, [ID]),
+        ("1368169488760100000", ID, [ID]),
+        ("1.36817E+18", "1368190000000000001", []),
+        ("1368169488760100690", "1368169400000000001", ["1368169488760100690"]),
+    ],
+)
+def test_a_link_restores_only_the_id_that_it_agrees_with(posts, written, link, expected):
+    read = posts(f"id,text,url\n1,a,\n{written},b,https://x.com/u/status/{link}\n")
+    assert read.column("tweet_id") == ["1", *expected]
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        ("text,date\na,\nb,\nc,\n", "no_ids"),
+        (jsonl({"text": "a"}, {"text": "b"}, {"text": "c"}), "no_ids"),
+        ("id,text\n1368169488760100000,a\n1368169488760110000,b\n1368169488760120000,c\n", "ids_mangled"),
+    ],
+)
+def test_ids_are_derived_only_on_request(posts, content, code):
+    with pytest.raises(RefusedFileError, match="derive_ids") as refusal:
+        posts(content)
+    assert refusal.value.code == code
+    derived = posts(content, derive_ids=True).column("tweet_id")
+    assert len(set(derived)) == 3
+    assert derived == posts("text\na\nb\nc\n", derive_ids=True).column("tweet_id")
+
+
+@pytest.mark.parametrize("content", ["id,text,ID\n1,a,2\n", "id,text\n1,a\ntext,id\nb,2\n"])
+def test_columns_that_cannot_be_told_apart_are_refused(posts, content):
+    with pytest.raises(RefusedFileError) as refusal:
+        posts(content)
+    assert refusal.value.code == "ambiguous"
+
+
+def test_bad_csv_rows_cost_only_themselves(posts):
+    rows = [
+        '1,"two\nlines\rmore",en',
+        '2,"never closed,en',
+        "3,one,too,many",
+        '"4","a \\"b\\"",en',
+        "5,bare\rCR,en",
+    ]
+    read = posts(
+        "é é é é,id,text,lang\n".encode()
+        + b"".join(f",{row}\n".encode() for row in rows)
+        + b",6,\xff,en\n,7,cu"
+    )
+    assert [(post["line"], post["tweet_id"], post["text"]) for post in read.posts] == [
+        (2, "1", "two\nlines\rmore"),
+        (4, "2", '"never closed'),
+        (6, "4", 'a "b"'),
+        (7, "5", "bare\rCR"),
+    ]
+    assert [reject["line"] for reject in read.rejects] == [5, 8, 9]
+
+
+def test_one_corrupt_byte_does_not_garble_the_rest(posts):
+    read = posts("id,text\n1,é\n2,’\n3,牛\n4,😀\n".encode() + b"5,\xe9\n")
+    assert (read.column("text"), len(read.rejects)) == (["é", "’", "牛", "😀"], 1)
+
+
+def test_every_sheet_with_a_header_is_read(posts):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on this export"])
+    for number in (1, 2):
+        sheet = book.create_sheet()
+        for row in (["Title"], [], ["ID", "Text", "Date"], [number, "a_x000D_b", NOON.replace(tzinfo=None)]):
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    read = posts(content.getvalue())
+    assert [(post["tweet_id"], post["text"], post["created_at"], post["line"]) for post in read.posts] == [
+        ("1", "a\rb", NOON, 4),
+        ("2", "a\rb", NOON, 4),
+    ]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        json.dumps,
+        lambda records: json.dumps(records, indent=2),
+        lambda records: json.dumps({"statuses": records}, indent=2),
+        lambda records: "".join(json.dumps(record, indent=2) for record in records),
+        lambda records: "[\n" + ",\n".join(map(json.dumps, records)) + "\n]\n",
+        lambda records: "[" + ",\n".join(map(json.dumps, records)) + ",]",
+        lambda records: "".join(json.dumps(record) + ",\n" for record in records),
+        lambda records: "".join(json.dumps([record]) + "\n" for record in records),
+        lambda records: jsonl(*records).replace("\n", "\r\n").encode("utf-16"),
+    ],
+)
+def test_json_layouts(posts, layout):
+    read = posts(layout([V1, V1 | {"id_str": "2", "text": "NaN,] \ud83d \\ud83d", "geo": float("nan")}]))
+    assert (read.column("text"), read.rejects) == (["a", "NaN,] \ufffd \\ud83d"], [])
+
+
+def test_a_broken_first_line_is_only_a_bad_row(posts):
+    for first in ('{"id_str": "9",\n', 'ext": "the end of a line"}\n', "Exceeded connection limit\n"):
+        read = posts(first + jsonl(V1))
+        assert (read.column("line"), [reject["line"] for reject in read.rejects]) == ([2], [1])
+
+
+def test_author_app_language_and_retweets(posts):
+    read = posts(
+        jsonl(
+            V1 | {"lang": "EN", "source": '<a href="https://example.com" rel="nofollow">Swarm</a>'},
+            V1 | {"source": "web", "retweeted_status": V1 | {"text": "theirs"}},
+            V1 | {"text": "RT @a: by hand", "truncated": True},
+            {
+                "data": [
+                    {
+                        "id": "4",
+                        "text": "cut",
+                        "author_id": "8",
+                        "referenced_posts": [{"type": "retweeted", "id": "5"}],
+                    }
+                ],
+                "includes": {"posts": [{"id": "5", "text": "cut", "note_post": {"text": "whole"}}]},
+            },
+        )
+    )
+    fields = ("author_id", "source", "lang", "is_retweet", "text")
+    assert [tuple(post[field] for field in fields) for post in read.posts] == [
+        ("7", "Swarm", "en", False, "a"),
+        ("7", "web", None, True, "theirs"),
+        ("7", None, None, True, "RT @a: by hand"),
+        ("8", None, None, True, "whole"),
+    ]
+    assert ["140" in warning for warning in read.warnings] == [True]
+
+
+def test_notices(posts):
+    read = posts(
+        jsonl(
+            {"delete": {"status": {"id": 1, "user_id": 7}}},
+            {"data": {"scrub_geo": {"user": {"id": "7"}, "up_to_tweet_id": "2"}}},
+            {"scrub_geo": {"up_to_status_id": 3}},
+            {"delete": {"status": {"id": 1.3e18}}},
+        )
+    )
+    assert [tuple(notice.values()) for notice in read.notices] == [
+        ("delete", "1", "7"),
+        ("scrub_geo", "2", "7"),
+    ]
+    assert [reject["line"] for reject in read.rejects] == [3, 4]
+
+
+def test_a_reject_names_its_post_and_author_but_not_its_text(posts):
+    (reject,) = posts(jsonl(V1, V1 | {"id_str": "2", "text": "secret " * 10_000})).rejects
+    assert (reject["tweet_id"], reject["author_id"]) == ("2", "7")
+    assert "secret" in reject["record"]
+    assert "secret" not in reject["reason"]
+
+
+def test_tool_made_points(posts):
+    twarc = posts("id,text,parsed_created_at,coordinates,tweet_type\n1,a,,103.8 1.28,retweet\n")
+    assert [(post["lat"], post["lon"], post["is_retweet"]) for post in twarc.posts] == [(1.28, 103.8, True)]
+    unknown = posts("id,text,coordinates\n1,a,3.8 1.28\n")
+    assert unknown.column("lat") == [None]
+    assert "order" in unknown.warnings[0]
+    assert posts(jsonl(V1 | {"coordinates": {"coordinates": "13.8,1.28"}})).column("lat") == [None]
+
+
+def test_a_point_is_never_swapped_to_fit(posts):
+    read = posts("id,text,lat,lon\n1,a,103.8,1.28\n2,b,0,0\n3,c,1.28,\n4,d,0,5\n")
+    assert list(zip(read.column("lat"), read.column("lon"), strict=True)) == [*[(None, None)] * 3, (0, 5)]
+    assert "swapped" in read.warnings[0]
+
+
+@pytest.mark.parametrize("content", ["", "\n \n", "id,text\n", "[]"])
+def test_an_empty_file_holds_nothing(posts, content):
+    read = posts(content)
+    assert read.posts + read.rejects == []

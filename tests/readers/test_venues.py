@@ -1,0 +1,105 @@
+"""Venue lists beyond the cases: other spellings, GeoJSON, GeoParquet and the bounding box."""
+
+import json
+import struct
+
+import pyarrow as pa
+import pytest
+
+from dlocrl.errors import DlocrlError, RefusedFileError
+
+CLEAN = "id,name,aliases,category,lat,lon,visit_count,tip_count\n"
+CLEAN += "007,Lau Pa Sat,LPS|Telok,Market,1.28,103.85,12500,3\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Venue ID;Title;Alt names;Type;Y;X;Check-ins;Tips\n"
+        "007; Lau\xa0Pa Sat ;Telok | LPS|LPS;Market;1,28;103,85;12.500;3\n",
+        "id,name,aliases,categories,WKT,visits,tips\n"
+        "007,Lau Pa Sat,\"['LPS', 'Telok', 'Lau Pa Sat']\",['Retail > Market'],"
+        "POINT (103.85 1.28),12500.0,3\n",
+    ],
+)
+def test_a_list_saved_another_way_gives_the_same_venue(venues, content):
+    assert venues(content).venues == venues(CLEAN).venues
+    assert venues(content).column("visit_count") == [12500]
+
+
+def test_a_bounding_box_skips_and_counts_what_lies_outside(venues):
+    content = "id,name,lat,lon\na,In,1.3,103.8\nb,Out,40.7,-74\nc,Unknown,,\nd,,1.3,103.8\ne,Fiji,1.3,-179\n"
+    read = venues(content, bounding_box=(103, 1, 104, 2))
+    assert (read.column("name"), read.column("line"), read.skipped) == (["In", "Unknown"], [2, 4], 2)
+    assert [(reject["line"], reject["record"]) for reject in read.rejects] == [(5, "d,,1.3,103.8")]
+    assert venues(content, bounding_box=(170, 1, -170, 2)).column("name") == ["Unknown", "Fiji"]
+    worldwide = content.replace("id,", "fsq_place_id,")
+    assert venues(worldwide, bounding_box=(103, 1, 104, 2)).column("name") == ["In"]
+    with pytest.raises(DlocrlError, match="west, south"):
+        venues(content, bounding_box=(1, 103, 2, 104))
+
+
+def test_overture_as_geoparquet(venues, parquet):
+    rules = pa.list_(pa.struct({"value": pa.string()}))
+    names = pa.struct({"primary": pa.string(), "common": pa.map_(pa.string(), pa.string()), "rules": rules})
+    content = parquet(
+        id=["a", "b"],
+        geometry=[None, struct.pack("<BIdd", 1, 1, 103.86, 1.28)],
+        names=pa.array(
+            [
+                {"primary": "Zoo"},
+                {"primary": "Sands", "common": [("zh", "金沙")], "rules": [{"value": "MBS"}]},
+            ],
+            names,
+        ),
+        categories=[{"primary": None}, {"primary": "hotel"}],
+        basic_category=["zoo", "lodging"],
+        addresses=[None, [{"freeform": "10 Bayfront Ave"}]],
+        operating_status=["permanently_closed", "temporarily_closed"],
+    )
+    fields = ("name", "aliases", "category", "address", "lat", "lon", "is_closed")
+    assert [[venue[field] for field in fields] for venue in venues(content).venues] == [
+        ["Zoo", [], "zoo", None, None, None, True],
+        ["Sands", ["MBS", "金沙"], "hotel", "10 Bayfront Ave", 1.28, 103.86, False],
+    ]
+
+
+@pytest.mark.parametrize("is_one_a_line", [False, True])
+def test_geojson_from_openstreetmap_and_by_hand(venues, is_one_a_line):
+    square = {"type": "Polygon", "coordinates": [[[103, 1], [104, 1], [104, 2], [103, 2], [103, 1]]]}
+    point = {"type": "Point", "coordinates": [103.8, 1.3]}
+    features = [
+        {"type": "Feature", "id": feature_id, "geometry": geometry, "properties": properties}
+        for feature_id, geometry, properties in [
+            ("way/1", square, {"tags": {"name": "Park", "leisure": "park"}}),
+            ("node/1", point, {"name": "Cafe", "amenity": "cafe", "disused:shop": "books"}),
+            ("node/2", point, {"amenity": "bench"}),
+            (0, point, {"Name": "Mine", "type": "bar"}),
+        ]
+    ]
+    collection = json.dumps({"type": "FeatureCollection", "features": features})
+    read = venues("\n".join(map(json.dumps, features)) if is_one_a_line else collection)
+    fields = ("venue_id", "name", "category", "lat", "lon", "is_closed", "line")
+    assert [[venue[field] for field in fields] for venue in read.venues] == [
+        ["way/1", "Park", "park", 1.5, 103.5, False, 1],
+        ["node/1", "Cafe", "cafe", 1.3, 103.8, False, 2],
+        ["0", "Mine", "bar", 1.3, 103.8, False, 4],
+    ]
+    assert (read.skipped, read.rejects) == (1, [])
+
+
+def test_a_list_without_points_says_so(venues):
+    assert "no lat and lon" in venues("id,name,north,east\na,Zoo,1.4,103.8\n").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("name,lat,lon\nZoo,1,2\n", "no id column"),
+        ("id,name\n1.2E+18,Zoo\n", "rounded"),
+        ('{"id": 1, "text": "a"}', "no name"),
+    ],
+)
+def test_refusals_name_the_cause(venues, content, cause):
+    with pytest.raises(RefusedFileError, match=cause):
+        venues(content)
