@@ -8,6 +8,10 @@ LEARNED_VECTORS = "learned"
 NO_TEACHER = "none"
 
 
+class SourceError(Exception):
+    """The word vectors or the teacher that the settings name cannot be had."""
+
+
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """A group of settings in which a misspelt key is an error."""
 

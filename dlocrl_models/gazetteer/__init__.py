@@ -1,0 +1,1 @@
+"""A catalogue compiled into the arrays that the models read."""

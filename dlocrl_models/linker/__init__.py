@@ -1,0 +1,1 @@
+"""Chooses the profile that a span means."""

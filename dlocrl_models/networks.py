@@ -1,0 +1,94 @@
+"""What training and running any of the networks have in common."""
+
+import logging
+import math
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from dlocrl_models.arrays import Array
+
+log = logging.getLogger(__name__)
+Net = TypeVar("Net", bound=nn.Module)
+Item = TypeVar("Item")
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    is_supported = device.type == "cuda" and torch.cuda.is_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_supported)
+
+
+def weights_of(net: nn.Module) -> dict[str, Array]:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in net.state_dict().items()}
+
+
+def with_weights(net: Net, weights: Mapping[str, Array]) -> Net:
+    net.load_state_dict({name: torch.from_numpy(values) for name, values in weights.items()})
+    return net
+
+
+def batches_by_length(lengths: Array, size: int, rng: np.random.Generator | None = None) -> list[Array]:
+    """Rows of similar length together, empty ones left out; shuffled, and less strictly sorted, for training."""
+    jitter = rng.uniform(0, 6, len(lengths)) if rng else 0
+    order = np.argsort(lengths + jitter, kind="stable")
+    order = order[lengths[order] > 0]
+    batches = [order[at : at + size] for at in range(0, len(order), size)]
+    return [batches[i] for i in rng.permutation(len(batches))] if rng else batches
+
+
+def progress(items: Sequence[Item], title: str) -> Iterable[Item]:
+    is_wanted = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+    shown: Iterable[Item] = tqdm(items, title, leave=False, disable=not is_wanted)
+    return shown
+
+
+def fit(
+    title: str,
+    net: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    epoch_losses: Callable[[], Sequence[Callable[[], Tensor]]],
+    epochs: int,
+    dev_score: Callable[[], float] | None = None,
+    patience: int = 4,
+) -> None:
+    """Train with a rate that warms up and then falls to nothing.
+
+    With `dev_score`, stop once it has not risen for `patience` epochs, and keep the best epoch's weights.
+    """
+    rates = [group["lr"] for group in optimiser.param_groups]
+    best_score, best_epoch, best_weights = -math.inf, 0, None
+    for epoch in range(epochs):
+        net.train()
+        losses, total = epoch_losses(), 0.0
+        for step, loss_of_batch in enumerate(progress(losses, f"{title}, epoch {epoch + 1}")):
+            done = (epoch + (step + 0.5) / len(losses)) / epochs
+            for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                group["lr"] = rate * min(done / 0.06, (1 - done) / 0.94)
+            loss = loss_of_batch()
+            optimiser.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(net.parameters(), 1.0, foreach=True)
+            optimiser.step()
+            total += loss.item()
+        net.eval()
+        score = dev_score() if dev_score else None
+        shown = "" if score is None else f", dev {score:.1f}"
+        log.info(
+            "%s, epoch %d of %d: loss %.3f%s", title, epoch + 1, epochs, total / max(len(losses), 1), shown
+        )
+        if score is not None and score >= best_score:
+            best_score, best_epoch, best_weights = score, epoch, weights_of(net)
+        # Scores jump about while the rate is high, so an early best is no reason to stop.
+        if score is not None and epoch - best_epoch >= patience and 2 * epoch >= epochs:
+            break
+    if best_weights:
+        with_weights(net, best_weights)

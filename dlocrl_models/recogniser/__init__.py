@@ -1,0 +1,1 @@
+"""Finds the spans that name places."""

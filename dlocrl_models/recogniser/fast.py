@@ -1,0 +1,172 @@
+"""The recogniser's forward pass for the CPU, on the trained weights as they are.
+
+What depends only on a word is computed once for it. Texts advance together, longest first, so that each step
+is one matrix product and one compiled loop over the gates.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from dlocrl_models.arrays import Array, compiled
+from dlocrl_models.recogniser import spans
+from dlocrl_models.recogniser.features import Inputs
+
+# Few enough that a step's gates stay in the processor's cache.
+TEXTS_PER_BLOCK = 192
+_TANH_TERMS = (
+    (55, 1485),
+    (25740, 315315),
+    (2837835, 18918900),
+    (91891800, 310134825),
+    (654729075, 654729075),
+)
+
+
+class FastRecogniser:
+    def __init__(self, weights: Mapping[str, Array]) -> None:
+        self._weights = weights
+        # (offset in the window, character, filter)
+        self._character_table = np.ascontiguousarray(
+            np.einsum("ce,few->wcf", weights["characters.weight"], weights["convolution.weight"])
+        )
+        word_size = len(weights["word.bias"])
+        self._directions = []
+        for side, emission in enumerate(np.split(weights["emission.weight"], 2, axis=1)):
+            from_input, from_state, input_bias, state_bias = (
+                weights[f"directions.{side}.{name}_l0"]
+                for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+            )
+            recurrent = np.concatenate([from_state, from_input[:, word_size:]], axis=1)
+            # sigmoid(x) = (1 + tanh(x / 2)) / 2, so with these halves one tanh serves all four gates.
+            halves = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), from_state.shape[1])
+            to_gates = (from_input[:, :word_size].T, input_bias + state_bias, recurrent.T)
+            matrices = (*(matrix * halves for matrix in to_gates), emission.T)
+            self._directions.append(tuple(np.ascontiguousarray(matrix) for matrix in matrices))
+
+    def emissions(self, inputs: Inputs) -> Array:
+        """(tokens, tags)"""
+        weights, tokens, matches = self._weights, inputs.tokens, inputs.matches
+        spelling = _convolve(inputs.spellings, self._character_table, weights["convolution.bias"])
+        described = np.concatenate([inputs.word_vectors, spelling, inputs.word_features], axis=1)
+        words = self._layer("word", described)
+        scores = self._layer("pre_label.output", self._layer("pre_label.hidden", inputs.match_features))
+        pre_labels = _pre_labels(matches.first, matches.stop, scores, len(tokens.word))
+        emissions = np.tile(weights["emission.bias"], (len(tokens.word), 1))
+        lengths = np.diff(tokens.offsets)
+        by_length = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+        origins = (tokens.offsets[:-1], 1), (tokens.offsets[1:] - 1, -1)
+        for (from_word, bias, recurrent, to_tags), (origin, step) in zip(
+            self._directions, origins, strict=True
+        ):
+            word_gates = words @ from_word
+            word_gates += bias
+            state = np.empty((TEXTS_PER_BLOCK, len(recurrent)), np.float32)
+            for at in range(0, len(by_length), TEXTS_PER_BLOCK):
+                texts = by_length[at : at + TEXTS_PER_BLOCK]
+                _recur(
+                    origin[texts], step, lengths[texts], tokens.word, word_gates, pre_labels,
+                    recurrent, to_tags, state, emissions,
+                )  # fmt: skip
+        return emissions
+
+    def _layer(self, name: str, values: Array) -> Array:
+        result: Array = values @ self._weights[f"{name}.weight"].T
+        result += self._weights[f"{name}.bias"]
+        return np.maximum(result, 0, out=result)
+
+
+@compiled
+def _convolve(spellings: Array, table: Array, bias: Array) -> Array:
+    pooled = np.zeros((len(spellings), len(bias)), np.float32)
+    width = spellings.shape[1]
+    for word in range(len(spellings)):
+        best = pooled[word]
+        for at in range(width):
+            if spellings[word, at] == 0:
+                break
+            left = table[0, spellings[word, at - 1] if at else 0]
+            middle = table[1, spellings[word, at]]
+            right = table[2, spellings[word, at + 1] if at + 1 < width else 0]
+            for i in range(len(bias)):
+                value = bias[i] + left[i] + middle[i] + right[i]
+                best[i] = value if value > best[i] else best[i]
+    return pooled
+
+
+@compiled
+def _pre_labels(first: Array, stop: Array, scores: Array, token_count: int) -> Array:
+    size = scores.shape[1]
+    slots = np.zeros((token_count, 4 * size), np.float32)
+    for match in range(len(first)):
+        for token in range(first[match], stop[match]):
+            opens, closes = token == first[match], token == stop[match] - 1
+            role = (
+                (spans.UNIT if closes else spans.BEGIN) if opens else spans.LAST if closes else spans.INSIDE
+            )
+            for i in range(size):
+                slots[token, role * size + i] = max(slots[token, role * size + i], scores[match, i])
+    return slots
+
+
+@compiled
+def _tanh(x: np.float32) -> np.float32:
+    """Lambert's continued fraction, cut off: within 4e-6 of tanh, and unlike libm's it vectorises."""
+    limit = np.float32(7.0)
+    x = limit if x > limit else -limit if x < -limit else x
+    s = x * x
+    above, below = np.float32(0), np.float32(1)
+    for upper, lower in _TANH_TERMS:
+        above, below = above * s + np.float32(upper), below * s + np.float32(lower)
+    return np.float32(x * above / below)
+
+
+@compiled
+def _recur(
+    origin: Array,
+    step: int,
+    lengths: Array,
+    word: Array,
+    word_gates: Array,
+    pre_labels: Array,
+    recurrent: Array,
+    to_tags: Array,
+    state: Array,
+    emissions: Array,
+) -> None:
+    """Run one direction over texts sorted longest first. A row of `state` is the output, then the pre-label."""
+    size, half = len(to_tags), np.float32(0.5)
+    cells, outputs = np.zeros((len(origin), size), np.float32), np.zeros((len(origin), size), np.float32)
+    gates = np.empty((len(origin), 4 * size), np.float32)
+    scores = np.empty((len(origin), to_tags.shape[1]), np.float32)
+    active = len(origin)
+    for t in range(lengths[0]):
+        while lengths[active - 1] <= t:
+            active -= 1
+        for row in range(active):
+            joined, output, pre_label = state[row], outputs[row], pre_labels[origin[row] + step * t]
+            for i in range(size):
+                joined[i] = output[i]
+            for i in range(len(pre_label)):
+                joined[size + i] = pre_label[i]
+        np.dot(state[:active], recurrent, gates[:active])
+        for row in range(active):
+            gate, given = gates[row], word_gates[word[origin[row] + step * t]]
+            for i in range(4 * size):
+                gate[i] = _tanh(gate[i] + given[i])
+            admit, keep, new, show = (
+                gate[:size],
+                gate[size : 2 * size],
+                gate[2 * size : 3 * size],
+                gate[3 * size :],
+            )
+            cell, output = cells[row], outputs[row]
+            for i in range(size):
+                cell[i] = (half + half * keep[i]) * cell[i] + (half + half * admit[i]) * new[i]
+            for i in range(size):
+                output[i] = (half + half * show[i]) * _tanh(cell[i])
+        np.dot(outputs[:active], to_tags, scores[:active])
+        for row in range(active):
+            emitted = emissions[origin[row] + step * t]
+            for tag in range(len(emitted)):
+                emitted[tag] += scores[row, tag]

@@ -1,0 +1,101 @@
+"""What the recogniser reads: one row for each distinct word, and one for each alias match."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dlocrl_models.arrays import Array, columns, compiled, owners
+from dlocrl_models.gazetteer.matching import Matches, find_matches
+from dlocrl_models.gazetteer.tables import Aliases, Gazetteer
+from dlocrl_models.geo import KM_PER_DEGREE, manhattan_km
+from dlocrl_models.text import tokens as shapes
+from dlocrl_models.text.hash_index import find_all
+from dlocrl_models.text.tokens import Tokens, Words
+from dlocrl_models.vectors import WordVectors
+
+CHARACTER_IDS = 256
+LONGEST_SPELLING = 20
+SPAN_FEATURES = 15
+FAR_KM = 30.0
+
+
+class Inputs(NamedTuple):
+    tokens: Tokens
+    word_vectors: Array  # (words, 2 * vector size)
+    word_features: Array  # (words, features)
+    spellings: Array  # (words, LONGEST_SPELLING), 0 as padding
+    matches: Matches
+    match_features: Array  # (matches, features)
+
+
+def featurise(tokens: Tokens, lat: Array, lon: Array, vectors: WordVectors, gazetteer: Gazetteer) -> Inputs:
+    """`lat` and `lon` hold each text's geotag, or NaN."""
+    words, usage = tokens.words, gazetteer.word_usage
+    pieces = vectors.split(words.codes, words.offsets)
+    word_features = columns(
+        np.eye(len(shapes.SHAPES), dtype=np.float32)[words.shape],
+        np.eye(len(shapes.MARKERS), dtype=np.float32)[words.marker],
+        np.log1p(np.diff(pieces.offsets)),
+        np.minimum(pieces.cost, 40) / 20,
+        usage.features[find_all(usage.hash_index, words.key_hash)],
+    )
+    matches = find_matches(tokens, gazetteer.aliases.hash_index)
+    text = owners(matches.offsets)
+    match_features = columns(
+        _span_features(tokens, matches, gazetteer.aliases, pieces.cost, lat[text], lon[text]),
+        gazetteer.alias_features.take(matches.alias, axis=0),
+    )
+    return Inputs(tokens, vectors.pool(pieces), word_features, _spellings(words), matches, match_features)
+
+
+@compiled
+def _spellings(words: Words) -> Array:
+    ids = np.zeros((len(words.shape), LONGEST_SPELLING), np.uint8)
+    for word in range(len(ids)):
+        for i, code in enumerate(
+            words.codes[words.offsets[word] : words.offsets[word + 1]][:LONGEST_SPELLING]
+        ):
+            ids[word, i] = code if code < 128 else 128 + code % 128
+    return ids
+
+
+@compiled
+def nearest_km(aliases: Aliases, alias: int, lat: float, lon: float) -> float:
+    nearest = FAR_KM
+    for row in range(aliases.offsets[alias], aliases.offsets[alias + 1]):
+        if abs(aliases.lat[row] - lat) * KM_PER_DEGREE < nearest:
+            nearest = min(nearest, manhattan_km(lat, lon, aliases.lat[row], aliases.lon[row]))
+    return nearest
+
+
+@compiled
+def _span_features(
+    tokens: Tokens, matches: Matches, aliases: Aliases, word_costs: Array, lat: Array, lon: Array
+) -> Array:
+    words = tokens.words
+    features = np.zeros((len(matches.alias), SPAN_FEATURES), np.float32)
+    for match, alias in enumerate(matches.alias):
+        word_count = capitalised = letters = 0
+        cost = 0.0
+        for word in tokens.word[matches.first[match] : matches.stop[match]]:
+            word_count += words.shape[word] != shapes.PUNCTUATION
+            capitalised += shapes.TITLE_CASE <= words.shape[word] <= shapes.MIXED_CASE
+            letters += words.key_length[word]
+            cost += word_costs[word]
+        opening, row = tokens.word[matches.first[match]], features[match]
+        row[0] = word_count == 1
+        row[1] = word_count > 2
+        row[2] = word_count > aliases.word_count[alias]  # "a round" spells the alias "around" by accident.
+        row[3] = word_count < matches.stop[match] - matches.first[match]
+        row[4] = capitalised / word_count
+        row[5] = words.shape[opening] == shapes.UPPER_CASE
+        row[6] = words.marker[opening] == shapes.HASHTAG
+        row[7] = words.marker[opening] == shapes.HANDLE
+        row[8] = min(letters, 20) / 10
+        row[9] = min(cost, 40) / 20
+        row[10] = matches.is_outermost[match]
+        row[11] = 2 * (1 - matches.coverage[match])
+        if not np.isnan(lat[match]):
+            km = nearest_km(aliases, alias, lat[match], lon[match])
+            row[12], row[13], row[14] = 1, 2 / (1 + (km / 0.3) ** 2), 1 / (1 + km / 2)
+    return features

@@ -1,0 +1,135 @@
+"""How the recogniser is trained: a first student, a pool of tweets labelled by a teacher, a second student."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from msgspec.structs import replace
+
+from dlocrl_models.calibration import Logistic, log_odds
+from dlocrl_models.recogniser.examples import Encoder, Example, labelled_by
+from dlocrl_models.recogniser.model import RecogniserNet
+from dlocrl_models.recogniser.tagger import Recogniser
+from dlocrl_models.recogniser.trainer import are_labelled, as_recogniser, fit_recogniser, new_network
+from dlocrl_models.settings import NO_TEACHER, ModelSettings
+from dlocrl_models.weak.supply import WeakSupply, is_held_out
+
+log = logging.getLogger(__name__)
+
+WEAK_EPOCHS, LABELLED_EPOCHS, TEACHER_EPOCHS, POOL_EPOCHS = 3, 6, 4, 10
+WEAK_PER_EPOCH = 12_000
+POOL_PER_EPOCH = 16_000
+MOST_TAUGHT = 20_000
+TEACHER_SHARE = 0.65
+SPAN_FLOOR = 0.02
+
+
+class Recipe:
+    def __init__(
+        self,
+        train: Sequence[Example],
+        dev: Sequence[Example],
+        supply: WeakSupply,
+        encoder: Encoder,
+        settings: ModelSettings,
+    ) -> None:
+        self._train, self._dev, self._supply, self._encoder = train, dev, supply, encoder
+        self._settings = settings
+        self._rng = np.random.default_rng(settings.seed)
+        torch.manual_seed(settings.seed)
+
+    def run(self) -> Recogniser:
+        student = self.first_student()
+        return self.finish(self.second_student(student, self.labelled_pool(student)))
+
+    def first_student(self) -> RecogniserNet:
+        net, weak = new_network(self._encoder), self._supply.spans()
+
+        def weak_epoch() -> list[Example]:
+            return [
+                *self._varied(self._balanced(weak, WEAK_PER_EPOCH)),
+                *self._supply.sentences(),
+                *self._train,
+            ]
+
+        def labelled_epoch() -> list[Example]:
+            return [*self._labelled(), *self._some(self._supply.sentences(), len(self._train) // 4)]
+
+        self._fit("Recogniser on weak labels", net, weak_epoch, WEAK_EPOCHS, 8e-3)
+        if self._train:
+            self._fit("Recogniser on labels", net, labelled_epoch, LABELLED_EPOCHS, 4e-3)
+        return net
+
+    def labelled_pool(self, student: RecogniserNet) -> list[Example]:
+        """The city's own texts, labelled with their geotags in view. The second student mostly goes without."""
+        known = {example.text for example in (*self._train, *self._dev)}
+        texts = [*self._supply.tweets, *self._supply.comments]
+        pool = [e for e in texts if e.text not in known and not is_held_out(e.text)]
+        inputs = self._encoder.inputs(pool)
+        pool = labelled_by(as_recogniser(student).likely_spans(inputs, SPAN_FLOOR / 4), pool, inputs.tokens)
+        if self._settings.teacher == NO_TEACHER or not self._train:
+            return pool
+        return self._taught(student, pool)
+
+    def second_student(self, net: RecogniserNet, pool: Sequence[Example]) -> RecogniserNet:
+        def epoch() -> list[Example]:
+            sentences = self._supply.sentences()
+            written = self._some(sentences, len(sentences) // 3) if self._train else sentences
+            return [*self._varied(self._balanced(pool, POOL_PER_EPOCH)), *self._labelled(), *written]
+
+        self._fit("Recogniser on the pool", net, epoch, POOL_EPOCHS, 6e-3)
+        return net
+
+    def finish(self, net: RecogniserNet) -> Recogniser:
+        recogniser, inputs = as_recogniser(net), self._encoder.inputs(self._dev)
+        found = recogniser.find(inputs)
+        calibration = Logistic().fitted(log_odds(found.probability), are_labelled(found, self._dev, inputs))
+        return Recogniser(recogniser.weights, replace(recogniser.config, calibration=calibration))
+
+    def _taught(self, student: RecogniserNet, pool: list[Example]) -> list[Example]:
+        from dlocrl_models.recogniser.teacher import Teacher  # Importing transformers takes seconds.
+
+        teacher = Teacher(self._settings.teacher, self._encoder, student)
+        size = int(0.7 * len(self._train))
+        teacher.fit(lambda: self._balanced(self._train, size), self._epochs(TEACHER_EPOCHS), self._rng)
+        return pool
+
+    def _fit(
+        self, title: str, net: RecogniserNet, epoch: Callable[[], list[Example]], epochs: int, rate: float
+    ) -> None:
+        size = int(np.clip(len(epoch()) // 100, 16, 128))
+        fit_recogniser(
+            title, net, self._encoder, epoch, self._dev, self._epochs(epochs), self._rng, rate, size
+        )
+
+    def _epochs(self, wanted: int) -> int:
+        return min(wanted, self._settings.max_epochs)
+
+    def _labelled(self) -> list[Example]:
+        """The labelled tweets, and again those that name a place, with other names in."""
+        swap, kinds = self._supply.writer.with_other_names, self._encoder.kinds
+        swapped = [swap(example, kinds) for example in self._train if example.labels]
+        return self._varied([*self._train, *swapped], hidden_share=0.2)
+
+    def _some(self, examples: Sequence[Example], count: int) -> list[Example]:
+        return [examples[i] for i in self._rng.permutation(len(examples))[:count]]
+
+    def _balanced(self, examples: Sequence[Example], count: int) -> list[Example]:
+        """A sample of which about half may name a place, since most tweets teach nothing new."""
+        has_place = [any(label.probability > 0.05 for label in example.labels) for example in examples]
+        named = self._some([e for e, has in zip(examples, has_place, strict=True) if has], int(0.55 * count))
+        return named + self._some(
+            [e for e, has in zip(examples, has_place, strict=True) if not has], count - len(named)
+        )
+
+    def _varied(self, examples: Sequence[Example], hidden_share: float = 0.6) -> list[Example]:
+        """With case noise, and with some geotags hidden."""
+        varied = []
+        for example, case, hide in zip(examples, *self._rng.random((2, len(examples))), strict=True):
+            text = (
+                example.text.lower() if case < 0.1 else example.text.upper() if case < 0.11 else example.text
+            )
+            example = example._replace(text=text) if len(text) == len(example.text) else example
+            varied.append(example._replace(lat=None, lon=None) if hide < hidden_share else example)
+        return varied

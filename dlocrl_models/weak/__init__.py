@@ -1,0 +1,1 @@
+"""Training examples that nobody had to label."""
