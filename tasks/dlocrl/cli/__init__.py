@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments.traceback or not _is_for_the_user(error):
             raise
         _drop_unwritten_output()
-        loggers[0].error("%s", error)
+        loggers[0].error("%s", _message(error))
         return 1
     finally:
         for logger in loggers:
@@ -60,6 +60,12 @@ def _is_for_the_user(error: Exception) -> bool:
 
     # DuckDB reports a full disk and a lack of memory with its own class.
     return isinstance(error, DlocrlError | OSError | duckdb.OperationalError)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
 
 
 def _drop_unwritten_output() -> None:

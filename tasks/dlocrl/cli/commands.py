@@ -27,7 +27,7 @@ def _workspace(arguments: Namespace) -> "Workspace":
     root = _named_workspace(arguments)
     if not root and not Path(SETTINGS_FILE).exists():
         raise DlocrlError("Name a workspace with -w DIR or DLOCRL_WORKSPACE. `dlocrl init DIR` makes one.")
-    return Workspace.open(Path(root or ".").expanduser())
+    return Workspace.open(root or ".")
 
 
 def init(arguments: Namespace) -> None:
@@ -134,10 +134,12 @@ def status(arguments: Namespace) -> None:
     """show versions, scores, pending and refused dumps, and the last runs"""
     workspace = _workspace(arguments)
     from dlocrl.cli.status import describe
+    from dlocrl.sample import SAMPLE_MARKER
     from dlocrl.store.status import status
 
     found = status(workspace)
-    print(json_text(found) if arguments.json else describe(found))
+    is_sample = (workspace.root / SAMPLE_MARKER).exists()
+    print(json_text(found) if arguments.json else describe(found, is_sample))
 
 
 def report(arguments: Namespace) -> None:
@@ -162,7 +164,7 @@ def read(arguments: Namespace) -> None:
     """print the posts that a dump yields, as JSON lines"""
     from dlocrl.cli.read import print_posts
 
-    print_posts(arguments.file)
+    print_posts(arguments.file, arguments.derive_ids, arguments.raw)
 
 
 def forget(arguments: Namespace) -> None:

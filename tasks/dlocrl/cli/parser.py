@@ -100,7 +100,10 @@ def build_parser() -> argparse.ArgumentParser:
     add("--point", nargs=2, type=float, metavar=("LAT", "LON"), help="where it was written")
     add("--json", action="store_true", help="print JSON")
 
-    command(commands.read)("file", type=Path, metavar="FILE", help="a dump in any supported format")
+    add = command(commands.read)
+    add("file", type=Path, metavar="FILE", help="a dump in any supported format")
+    add("--raw", action="store_true", help="print posts as they are read, even repeated and deleted ones")
+    add("--derive-ids", action="store_true", help="make ids from the content where a file has lost them")
 
     add = command(commands.forget)
     ids = {"nargs": "+", "action": "extend", "default": [], "metavar": "ID"}

@@ -1,0 +1,3 @@
+-- Authors and mentions on each of the last 30 days, in the city's time zone.
+SELECT local_day, dayname(local_day) AS weekday, author_count, mention_count
+FROM daily_mentions(latest_day() - 29, NULL)

@@ -1,0 +1,3 @@
+-- The chains that most people named, whether or not the branch is known.
+FROM top_chains
+LIMIT 20

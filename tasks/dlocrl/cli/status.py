@@ -1,0 +1,65 @@
+"""`dlocrl status`, laid out for a terminal."""
+
+import textwrap
+
+from dlocrl.export import text_table
+from dlocrl.plain_text import one_line
+from dlocrl.report.health import score_caveat, score_rows, to_do
+from dlocrl.store.status import Status, VersionStatus
+
+RUNS_SHOWN = 8
+SUMMARY_WIDTH = 100
+
+
+def describe(status: Status, is_sample: bool) -> str:
+    overview = [
+        ("Catalogue", _version(status.catalog)),
+        ("Model", _version(status.model)),
+        ("Store", f"{status.tweets:,} tweets, {status.mentions:,} mentions"),
+        ("Records", ", ".join(f"{count:,} {fate}" for fate, count in status.records.items())),
+    ]
+    sections = {
+        "Scores": _scores(status, is_sample),
+        "Last runs (UTC)": _runs(status),
+        "To do": "\n".join(map(one_line, to_do(status))) or "Nothing is pending, stale or refused.",
+    }
+    shown = (f"{title}\n{textwrap.indent(text, '  ')}" for title, text in sections.items() if text)
+    return "\n\n".join([text_table(overview), *shown])
+
+
+def _version(version: VersionStatus) -> str:
+    previous = f" (previous: {version.previous})" if version.previous else ""
+    return (version.current or "none") + previous
+
+
+def _scores(status: Status, is_sample: bool) -> str:
+    rows = [
+        (
+            row["split"],
+            row["task"],
+            *(f"{row[name]:.1f}" for name in ("precision", "recall", "f1")),
+            row["gold"],
+        )
+        for row in score_rows(status)
+    ]
+    if not rows:
+        return ""
+    table = text_table(
+        rows, ("split", "task", "precision", "recall", "F1", "mentions"), [False] * 2 + [True] * 4
+    )
+    return "\n".join(filter(None, [table, score_caveat(status, is_sample)]))
+
+
+def _runs(status: Status) -> str:
+    return text_table(
+        [
+            (
+                f"{run.started_at:%Y-%m-%d %H:%M}",
+                run.stage,
+                "ok" if run.is_success else "FAILED",
+                f"{run.seconds:,.0f} s",
+                textwrap.shorten(run.summary, SUMMARY_WIDTH) if run.is_success else run.summary,
+            )
+            for run in sorted(status.runs, key=lambda run: run.started_at)[-RUNS_SHOWN:]
+        ]
+    )
