@@ -1,0 +1,72 @@
+"""The house rules, over the DAGs as Airflow parses them."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from dlocrl.workspace import Workspace
+
+DESCRIBE = """
+import json, sys
+from airflow.dag_processing.dagbag import DagBag
+from dlocrl.airflow.bundle import DagBundle
+
+bag = DagBag(DagBundle(name="dlocrl").path)
+dags = {
+    dag_id: {
+        "help": dag.doc_md,
+        "assets": [asset.name for task in dag.tasks for asset in task.outlets],
+        "tasks": {
+            task.task_id: [task.queue, task.pool, task.retries, task.execution_timeout is not None]
+            for task in dag.tasks
+        },
+    }
+    for dag_id, dag in bag.dags.items()
+}
+heavy = sorted({"torch", "duckdb", "great_expectations"} & set(sys.modules))
+print(json.dumps({"errors": bag.import_errors, "dags": dags, "heavy": heavy}))
+"""
+
+
+@pytest.fixture(scope="module")
+def parsed(tmp_path_factory):
+    cities = tmp_path_factory.mktemp("cities")
+    for name in ("singapore", "são paulo"):
+        Workspace.create(cities / name)
+    environment = os.environ | {"DLOCRL_CITIES": str(cities), "AIRFLOW_HOME": str(cities / "airflow")}
+    output = subprocess.run(
+        [sys.executable, "-c", DESCRIBE], env=environment, capture_output=True, check=True
+    )
+    return json.loads(output.stdout.splitlines()[-1])
+
+
+def test_each_city_gets_the_three_dags_and_its_own_assets(parsed):
+    assert parsed["errors"] == {}
+    assert set(parsed["dags"]) == {
+        f"{city}_{name}"
+        for city in ("singapore", "são_paulo")
+        for name in ("build_catalog", "train_models", "annotate_tweets")
+    }
+    assets = [asset for dag in parsed["dags"].values() for asset in set(dag["assets"])]
+    assert len(set(assets)) == len(assets) == 6
+
+
+def test_parsing_loads_no_heavy_library(parsed):
+    assert parsed["heavy"] == []
+
+
+def test_every_dag_has_a_help_page_and_every_task_retries_and_times_out(parsed):
+    for dag in parsed["dags"].values():
+        assert len(dag["help"].splitlines()) > 3
+        assert all(retries and has_timeout for _, _, retries, has_timeout in dag["tasks"].values())
+
+
+def test_training_is_on_the_gpu_queue_and_backfills_in_their_pool(parsed):
+    tasks = parsed["dags"]["singapore_train_models"]["tasks"]
+    on_gpu = {name for name, (queue, pool, *_) in tasks.items() if queue == pool == "gpu"}
+    assert on_gpu == {"train_recogniser", "train_linker", "evaluate_and_promote"}
+    for name, (_, pool, *_) in parsed["dags"]["singapore_annotate_tweets"]["tasks"].items():
+        assert (pool == "backfill") == name.startswith("backfill.")
