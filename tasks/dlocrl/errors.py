@@ -15,3 +15,7 @@ class RefusedFileError(DlocrlError):
 
     def __str__(self) -> str:
         return self.message
+
+
+class InputAlertError(DlocrlError):
+    """Everything good was published, but an input file needs a look. Raised once, so never retry on it."""

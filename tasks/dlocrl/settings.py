@@ -7,6 +7,16 @@ from msgspec import Meta, field
 from dlocrl_models.settings import ModelSettings, Section
 
 
+class InboxSettings(Section):
+    settle_seconds: Annotated[
+        float,
+        Meta(ge=0, le=3600, description="A file counts as complete once it has not changed for this long."),
+    ] = 1.0
+    max_rejected_share: Annotated[
+        float, Meta(ge=0, le=1, description="A file with a larger share of bad rows makes its run fail.")
+    ] = 0.1
+
+
 class CatalogSettings(Section):
     min_authors: Annotated[
         int, Meta(ge=1, description="Distinct authors needed for a place that only check-ins name.")
@@ -18,15 +28,28 @@ class CatalogSettings(Section):
         ),
     ] = ()
 
+    def __post_init__(self) -> None:
+        box = self.bounding_box
+        if box and not (len(box) == 4 and -90 <= box[1] < box[3] <= 90 and max(map(abs, box)) <= 180):
+            raise ValueError("bounding_box must be [west, south, east, north] in degrees, south below north")
+
 
 class AnnotateSettings(Section):
     workers: Annotated[
         int, Meta(ge=0, description="Threads in each annotating process. 0 uses every core.")
     ] = 0
+    tweets_per_task: Annotated[
+        int, Meta(ge=1, description="Larger dumps and days are split into tasks of about this many tweets.")
+    ] = 500_000
+    derive_ids: Annotated[
+        bool,
+        Meta(description="Give tweets with no id one made from their content. Notices cannot match it."),
+    ] = False
 
 
 class Settings(Section):
     time_zone: Annotated[str, Meta(description="The city's IANA time zone, for daily trends.")] = "UTC"
+    inbox: InboxSettings = field(default_factory=InboxSettings)
     catalog: CatalogSettings = field(default_factory=CatalogSettings)
     training: ModelSettings = field(default_factory=ModelSettings)
     annotate: AnnotateSettings = field(default_factory=AnnotateSettings)

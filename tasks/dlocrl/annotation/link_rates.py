@@ -1,0 +1,78 @@
+"""Finding the days on which far fewer tweets were linked to a place than on the days around them."""
+
+from bisect import bisect
+from collections.abc import Mapping, Sequence
+from datetime import date
+from statistics import median_low
+from typing import NamedTuple
+
+from dlocrl.store.partitions import UNDATED, Span
+from dlocrl.validation.drift import least_plausible, sharp_drops
+from dlocrl.workspace import Workspace
+
+LEAST_LINK_SHARE = 0.2
+_FEWEST_TWEETS = 50
+_NEIGHBOURS = 14
+
+
+class _Counts(NamedTuple):
+    tweets: int
+    linked: int
+
+    @property
+    def rate(self) -> float:
+        return self.linked / self.tweets
+
+    def least_linked(self, usual_rate: float) -> int:
+        return least_plausible(self.tweets * usual_rate * LEAST_LINK_SHARE)
+
+
+def collapsed_days(
+    workspace: Workspace, published: Mapping[str, Sequence[Span]], proposed: Mapping[str, Sequence[Span]]
+) -> dict[str, str]:
+    """A message for each proposed partition whose link rate has collapsed."""
+    before, after = _large_enough(published), _large_enough(proposed)
+    # A first run has only its own days to compare.
+    reference = _by_day(before) or _by_day(after)
+    usual = {name: _usual_rate(name, counts, before, reference) for name, counts in after.items()}
+    pairs = {name: (counts.linked, counts.least_linked(usual[name])) for name, counts in after.items()}
+    return {
+        name: f"{message} Its link rate collapsed to {after[name].rate:.1%} of {after[name].tweets:,} tweets,"
+        f" where {usual[name]:.1%} is usual. If the change is real, run the same command with --accept-drift."
+        for name, message in sharp_drops(workspace, pairs).items()
+    }
+
+
+def _large_enough(spans: Mapping[str, Sequence[Span]]) -> dict[str, _Counts]:
+    totals = {
+        name: _Counts(sum(span.tweets for span in parts), sum(span.linked_tweets for span in parts))
+        for name, parts in spans.items()
+    }
+    return {name: counts for name, counts in totals.items() if counts.tweets >= _FEWEST_TWEETS}
+
+
+def _by_day(counts: Mapping[str, _Counts]) -> list[tuple[date, _Counts]]:
+    return sorted((date.fromisoformat(name), counts[name]) for name in counts if not name.startswith(UNDATED))
+
+
+def _usual_rate(
+    name: str, counts: _Counts, before: Mapping[str, _Counts], reference: list[tuple[date, _Counts]]
+) -> float:
+    own = before.get(name)
+    if own and own.tweets * 2 >= counts.tweets:
+        return own.rate
+    # Undated tweets may come from anywhere, so no day says what is usual for them.
+    if name.startswith(UNDATED) or not reference:
+        return 0
+    day = date.fromisoformat(name)
+    at = bisect(reference, (day,))
+    around = sorted(
+        reference[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS], key=lambda other: abs(other[0] - day)
+    )
+    near = [other for other_day, other in around[:_NEIGHBOURS] if other_day != day]
+    if not near:
+        return 0
+    typical = median_low(other.rate for other in near)
+    # A neighbour that is as low was accepted as real, and need not be accepted again each night.
+    is_accepted = bool(before) and near[0].linked < near[0].least_linked(typical)
+    return near[0].rate if is_accepted else typical

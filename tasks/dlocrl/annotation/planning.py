@@ -1,0 +1,71 @@
+"""Deciding what to annotate, and dividing it among tasks."""
+
+from datetime import UTC, date, datetime
+from typing import Any
+
+import msgspec
+
+from dlocrl.errors import DlocrlError
+from dlocrl.store import partitions, pieces
+from dlocrl.store.partitions import Stamp
+from dlocrl.store.pieces import Piece
+from dlocrl.store.stamp import current_stamp
+from dlocrl.workspace import Workspace
+
+_TWEETS_PER_PIECE = 100_000
+_MOST_ITEMS = 256
+
+
+class WorkItem(msgspec.Struct):
+    """One task's share. With `is_redo`, its mentions take the place of those already published."""
+
+    stamp: Stamp
+    is_redo: bool
+    planned_at: datetime
+    pieces: list[Piece]
+
+
+def plan(
+    workspace: Workspace, first: date | None = None, last: date | None = None, stale: bool = False
+) -> list[dict[str, Any]]:
+    """Work items as plain JSON, all fixed to the versions that are current now.
+
+    By default they cover the pending tweets. Days from `first` to `last`, or `stale` ones, are redone whole.
+    """
+    if first and last and first > last:
+        raise DlocrlError(f"The first day, {first}, is after the last, {last}.")
+    chosen = list(partitions.load(workspace).values())
+    is_redo = bool(first or last or stale)
+    if first or last:
+        chosen = [
+            p for p in chosen if p.is_dated and str(first or date.min) <= p.name <= str(last or date.max)
+        ]
+    elif not stale:
+        chosen = [partition for partition in chosen if partition.is_pending]
+    if not chosen:
+        return []
+    stamp = current_stamp(workspace)
+    if stamp is None:
+        command = "train" if workspace.catalogs.current() else "catalog` and `dlocrl train"
+        raise DlocrlError(
+            f"The tweets are stored, but there is no model to annotate them yet: run `dlocrl {command}`."
+        )
+
+    per_task = workspace.settings.annotate.tweets_per_task
+    size = min(_TWEETS_PER_PIECE, per_task)
+    work = [
+        Piece(partition.name, start, min(start + size, partition.tweets.next_position))
+        for partition in chosen
+        if not stale or partition.is_stale(stamp)
+        for start in range(0 if is_redo else partition.annotated_until, partition.tweets.next_position, size)
+    ]
+    per_task = max(per_task, sum(piece.stop - piece.start for piece in work) // _MOST_ITEMS)
+    shares: dict[int, list[Piece]] = {}
+    before = 0
+    for piece in work:
+        shares.setdefault(before // per_task, []).append(piece)
+        before += piece.stop - piece.start
+    if work:
+        pieces.folder(workspace, stamp)
+    items = [WorkItem(stamp, is_redo, datetime.now(UTC), share) for share in shares.values()]
+    return msgspec.json.decode(msgspec.json.encode(items), type=list[dict[str, Any]])

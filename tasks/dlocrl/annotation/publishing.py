@@ -1,0 +1,135 @@
+"""Checking finished pieces, and publishing each partition's mentions with one rename."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, groupby
+from operator import attrgetter
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dlocrl import files
+from dlocrl.annotation.inference import make_pieces
+from dlocrl.annotation.link_rates import collapsed_days
+from dlocrl.annotation.planning import WorkItem
+from dlocrl.schema.store import MENTIONS, TWEETS
+from dlocrl.store import partitions, pieces
+from dlocrl.store.partitions import Partition, Span, path_of
+from dlocrl.store.pieces import Piece
+from dlocrl.validation.gate import failures
+from dlocrl.workspace import Workspace
+
+_MENTIONS_PER_CHECK = 250_000
+
+
+class Summary(msgspec.Struct):
+    """What a run published, and why it held back each partition that it did not."""
+
+    tweets: int = 0
+    mentions: int = 0
+    partitions: int = 0
+    held_back: dict[str, str] = {}
+
+
+@dataclass
+class _Change:
+    """New mentions for the positions of a partition from `start` to the end of its last piece."""
+
+    partition: Partition
+    start: int
+    pieces: list[Piece]
+    made: list[Span] = field(default_factory=list)
+
+    @property
+    def stop(self) -> int:
+        return self.pieces[-1].stop
+
+    @property
+    def spans(self) -> list[Span]:
+        old, made = self.partition.mentions.spans, self.made
+        new = Span(self.stop, made[0].stamp, sum(s.tweets for s in made), sum(s.linked_tweets for s in made))
+        return [*(s for s in old if s.stop <= self.start), new, *(s for s in old if s.stop > self.stop)]
+
+
+def publish(workspace: Workspace, work: WorkItem, accept_drift: bool) -> Summary:
+    """Other runs may have published or deleted since `work` was planned, so all is decided under the lock."""
+    with workspace.lock(), workspace.scratch("publish") as scratch:
+        stored = partitions.load(workspace)
+        folder = pieces.folder(workspace, work.stamp)
+        changes = list(_changes(work, stored, folder))
+        make_pieces(workspace, work.stamp, [piece for change in changes for piece in change.pieces])
+        held_back = _check(workspace, changes, folder)
+        drifted = {}
+        if not accept_drift:
+            published = {name: partition.mentions.spans for name, partition in stored.items()}
+            drifted = collapsed_days(workspace, published, {c.partition.name: c.spans for c in changes})
+
+        summary = Summary(held_back=drifted | held_back)
+        for change in changes:
+            if change.partition.name not in summary.held_back:
+                summary.mentions += _write(workspace, change, folder, scratch)
+                summary.tweets += min(change.stop - change.start, change.partition.tweets.rows)
+                summary.partitions += 1
+        # A drifted day's pieces stay, so that accepting the change need not run the models again.
+        done = {
+            piece.partition: piece.start for piece in reversed(work.pieces) if piece.partition not in drifted
+        }
+        pieces.discard(workspace, done)
+    return summary
+
+
+def _changes(work: WorkItem, stored: dict[str, Partition], folder: Path) -> Iterator[_Change]:
+    for name, group in groupby(work.pieces, attrgetter("partition")):
+        partition, wanted = stored[name], list(group)
+        is_taken = not all((folder / piece.file_name).exists() for piece in wanted)
+        # If a racing run has used the pieces, it has done this redo too.
+        is_redo = work.is_redo and not (is_taken and not partition.is_stale(work.stamp))
+        start = 0 if is_redo else partition.annotated_until
+        if wanted[0].start <= start < wanted[-1].stop:
+            yield _Change(partition, start, [piece for piece in wanted if piece.stop > start])
+
+
+def _check(workspace: Workspace, changes: Sequence[_Change], folder: Path) -> dict[str, str]:
+    """Pass every piece through the suite, and note its counts."""
+    found: dict[str, str] = {}
+    held: dict[str, pa.Table] = {}
+    count = 0
+    for change in changes:
+        name = change.partition.name
+        for piece in change.pieces:
+            mentions, span = pieces.read(folder / piece.file_name)
+            change.made.append(span)
+            held[name] = pa.concat_tables([held[name], mentions]) if name in held else mentions
+            count += len(mentions)
+            if count >= _MENTIONS_PER_CHECK:
+                found |= failures(workspace, MENTIONS, held)
+                held, count = {}, 0
+    return found | failures(workspace, MENTIONS, held)
+
+
+def _write(workspace: Workspace, change: _Change, folder: Path, scratch: Path) -> int:
+    """Returns how many mentions are new."""
+    partition, counts = change.partition, []
+    target = path_of(workspace, MENTIONS, partition.name)
+
+    def new() -> Iterator[pa.Table]:
+        for piece in change.pieces:
+            mentions = partitions.between(pieces.read(folder / piece.file_name)[0], change.start, piece.stop)
+            # A gap in the positions is a deletion, which may have come while the models ran.
+            if partition.tweets.rows < partition.tweets.next_position:
+                tweets = partitions.read(
+                    path_of(workspace, TWEETS, partition.name), piece.start, piece.stop, ["position"]
+                )
+                remaining = pa.chunked_array(
+                    [c for rows in tweets for c in rows["position"].chunks], pa.int64()
+                )
+                mentions = mentions.filter(pc.is_in(mentions["position"], remaining))
+            counts.append(len(mentions))
+            yield mentions
+
+    rows = chain(partitions.read(target, 0, change.start), new(), partitions.read(target, change.stop))
+    partitions.write_mentions(scratch / target.name, rows, change.spans)
+    files.publish(scratch / target.name, target)
+    return sum(counts)

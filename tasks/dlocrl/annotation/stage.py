@@ -1,0 +1,104 @@
+"""The steps of the annotate stage, which the DAG runs as tasks and the commands run in one process."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Any
+
+import msgspec
+
+from dlocrl.annotation.inference import make_pieces
+from dlocrl.annotation.planning import WorkItem, plan
+from dlocrl.annotation.publishing import Summary, publish
+from dlocrl.errors import InputAlertError
+from dlocrl.store import history, ledger
+from dlocrl.store.dumps import scan_inbox
+from dlocrl.store.forget import apply_deletions
+from dlocrl.validation import CheckFailedError
+from dlocrl.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+_MOST_PROBLEMS_SHOWN = 10
+
+
+def annotate(workspace: Workspace, accept_drift: bool = False) -> Summary:
+    """Store new dumps, and annotate every tweet that is pending."""
+    return backfill(workspace, accept_drift=accept_drift)
+
+
+def backfill(
+    workspace: Workspace,
+    first: date | None = None,
+    last: date | None = None,
+    stale: bool = False,
+    accept_drift: bool = False,
+) -> Summary:
+    """Store new dumps, then annotate again the days from `first` to `last`, or those that are stale."""
+    with history.recorded(workspace, "backfill" if first or last or stale else "annotate") as run:
+        ingest(workspace)
+        work = _joined(plan(workspace, first, last, stale))
+        if work:
+            make_pieces(workspace, work.stamp, work.pieces)
+        return _finish(workspace, work, accept_drift, run)
+
+
+def ingest(workspace: Workspace) -> None:
+    """Store the tweets of each new dump, and obey its notices. `finish` reports any bad file."""
+    workspace.clear_leftovers()
+    with workspace.lock("ingest"):
+        inbox = scan_inbox(workspace, "tweets")
+        present = {dump.digest for dump in inbox.dumps}
+        if gone := [
+            key for key, receipt in ledger.load(workspace).items() if receipt.refusal and key not in present
+        ]:
+            ledger.update(workspace, dropped=gone)
+        if unread := ledger.unread(workspace, inbox.dumps):
+            from dlocrl.store.merging import store_dumps
+
+            store_dumps(workspace, unread)
+    apply_deletions(workspace)
+
+
+def annotate_item(workspace: Workspace, item: Mapping[str, Any]) -> None:
+    """Run the models on one item of a plan. Its mentions wait aside for `finish`."""
+    work = msgspec.convert(item, WorkItem)
+    make_pieces(workspace, work.stamp, work.pieces)
+
+
+def finish(workspace: Workspace, items: Iterable[Mapping[str, Any]], accept_drift: bool = False) -> Summary:
+    """Publish each partition of a plan that passes its checks, then fail if anything needs a look."""
+    work = _joined(items)
+    stage = "backfill" if work and work.is_redo else "annotate"
+    with history.recorded(workspace, stage, work.planned_at if work else None) as run:
+        return _finish(workspace, work, accept_drift, run)
+
+
+def _joined(items: Iterable[Mapping[str, Any]]) -> WorkItem | None:
+    shares = msgspec.convert(list(items), list[WorkItem])
+    pieces = [piece for share in shares for piece in share.pieces]
+    return msgspec.structs.replace(shares[0], pieces=pieces) if shares else None
+
+
+def _finish(workspace: Workspace, work: WorkItem | None, accept_drift: bool, run: history.Run) -> Summary:
+    summary = publish(workspace, work, accept_drift) if work else Summary()
+    run.summary = (
+        f"Published {summary.mentions:,} mentions from {summary.tweets:,} tweets"
+        if work
+        else "Nothing to annotate"
+    )
+    logger.info("%s", run.summary)
+    alerts = _listed("All good input was stored, but some files need a look:", ledger.take_alerts(workspace))
+    if summary.held_back:
+        heading = "The new mentions of these partitions were not published, and the old ones stay:"
+        raise CheckFailedError("\n".join(_listed(heading, list(summary.held_back.values())) + alerts))
+    if alerts:
+        raise InputAlertError("\n".join(alerts))
+    return summary
+
+
+def _listed(heading: str, problems: list[str]) -> list[str]:
+    lines = [f"  {problem}" for problem in problems[:_MOST_PROBLEMS_SHOWN]]
+    if len(problems) > len(lines):
+        lines.append(f"  and {len(problems) - len(lines):,} more")
+    return [heading, *lines] if lines else []

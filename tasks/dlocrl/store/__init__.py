@@ -1,0 +1,1 @@
+"""The stored tables: their files, their views, and what may change them."""

@@ -1,0 +1,103 @@
+"""The `.duckdb` file. It holds only views and is replaced whole, so an open connection blocks nothing."""
+
+import glob
+import hashlib
+import logging
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dlocrl.resources import read_sql, resource_dir
+from dlocrl.schema import analytics, store
+from dlocrl.schema.declaration import Table
+from dlocrl.schema.views import CATALOG_VIEWS, VIEWS
+from dlocrl.store.engine import literal, open_engine
+from dlocrl.store.partitions import PLACEHOLDER
+from dlocrl.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+def connect(workspace: Workspace) -> duckdb.DuckDBPyConnection:
+    """A read-only connection to the views."""
+    refresh_views(workspace)
+    # Attached, because within one process `duckdb.connect(path)` keeps showing a file that was replaced.
+    connection = open_engine()
+    connection.execute(f"ATTACH {literal(str(workspace.database))} AS dlocrl (READ_ONLY); USE dlocrl")
+    return connection
+
+
+def refresh_views(workspace: Workspace) -> None:
+    """Rebuild the database if it is missing, the workspace has moved, or a definition has changed."""
+    statements = _statements(workspace)
+    marker = workspace.work / "cache" / "views"
+    wanted = hashlib.sha256(repr(statements).encode()).hexdigest().encode()
+    if workspace.database.exists() and marker.exists() and marker.read_bytes() == wanted:
+        return
+    try:
+        with workspace.lock("views"), workspace.replacing(workspace.database) as path:
+            _write_placeholders(workspace)
+            with open_engine() as connection:
+                # Older DuckDB clients cannot open the newest storage format.
+                connection.execute(
+                    f"ATTACH {literal(str(path))} AS dlocrl (STORAGE_VERSION 'v1.0.0'); USE dlocrl"
+                )
+                connection.execute(";\n".join(["BEGIN", *statements, "COMMIT", "CHECKPOINT"]))
+        workspace.write(marker, wanted)
+    except PermissionError as error:
+        logger.warning("The views may be out of date, and cannot be rebuilt: %s", error)
+
+
+def _statements(workspace: Workspace) -> list[str]:
+    """A view would resolve a relative path against its reader's folder, so the paths are absolute."""
+    prefix = literal(f"{glob.escape(str(workspace.store))}/")
+    return [
+        f"CREATE MACRO store_path(name) AS {prefix} || name",
+        "CREATE MACRO stored(name) AS TABLE FROM read_parquet(store_path(name), hive_partitioning = false)",
+        f"CREATE MACRO city_time_zone() AS {literal(workspace.settings.time_zone)}",
+        *map(_create_view, VIEWS),
+        *(
+            path.read_text("utf-8") + "\n"
+            for path in sorted((resource_dir("sql") / "analytics").glob("*.sql"))
+        ),
+        *(comment for table in (*VIEWS, *analytics.TABLES) for comment in _comments(table)),
+    ]
+
+
+def _create_view(view: Table) -> str:
+    is_catalog = view in CATALOG_VIEWS
+    source = (
+        f"FROM stored('catalog/current/{view.name}.parquet')"
+        if is_catalog
+        else read_sql(f"views/{view.name}.sql")
+    )
+    columns = ", ".join(f'"{column.name}"' for column in view.columns)
+    return f"CREATE VIEW {view.name} AS SELECT {columns} FROM ({source}\n)"
+
+
+def _comments(view: Table) -> list[str]:
+    return [f"COMMENT ON VIEW {view.name} IS {literal(view.description)}"] + [
+        f'COMMENT ON COLUMN {view.name}."{column.name}" IS {literal(column.description)}'
+        for column in view.columns
+    ]
+
+
+def _write_placeholders(workspace: Workspace) -> None:
+    """Files with no rows, since DuckDB refuses a view whose pattern matches no file."""
+
+    def write(table: Table, target: Path) -> None:
+        if not target.exists():
+            with workspace.replacing(target) as path:
+                pq.write_table(pa.Table.from_batches([], table.arrow), path)
+
+    for table in (store.TWEETS, store.MENTIONS, store.REJECTS):
+        write(table, workspace.store / table.name / f"{PLACEHOLDER}.parquet")
+    write(store.DUMPS, workspace.store / "dumps.parquet")
+    catalogs = workspace.catalogs
+    if not catalogs.link.exists():
+        with catalogs.lock():
+            for table in (*CATALOG_VIEWS, store.REJECTS):
+                write(table, catalogs.path(PLACEHOLDER) / f"{table.name}.parquet")
+            catalogs.make_current(catalogs.newest() or PLACEHOLDER)

@@ -1,0 +1,100 @@
+"""Runs a table's suite. Great Expectations is slow to import, so only a call here imports it."""
+
+import json
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dlocrl.errors import DlocrlError
+from dlocrl.resources import resource_dir
+from dlocrl.schema.declaration import Table
+from dlocrl.store import history
+from dlocrl.workspace import Workspace
+
+# Great Expectations keeps its context in a global.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class CheckFailedError(DlocrlError):
+    """Data failed a suite, and was not published."""
+
+
+def validate(workspace: Workspace, table: Table, data: pa.Table | Path, subject: str = "") -> None:
+    """Raise unless `data` passes the table's suite. `subject` says which data it is, for the message."""
+    if isinstance(data, Path):
+        data = pq.read_table(data, columns=_checked_columns(table, _load_suite(table)))
+    for message in failures(workspace, table, {subject or table.name: data}).values():
+        raise CheckFailedError(f"{message} Nothing of it was published.")
+
+
+def failures(workspace: Workspace, table: Table, parts: Mapping[str, pa.Table]) -> dict[str, str]:
+    """A message for each named part that fails. A call has a high fixed cost, so the parts share one."""
+    found: dict[str, list[str]] = {}
+
+    def narrow(names: Sequence[str]) -> None:
+        failed = _failed_checks(table, pa.concat_tables(parts[name] for name in names))
+        if failed and len(names) == 1:
+            found[names[0]] = failed
+        elif failed:
+            narrow(names[: len(names) // 2])
+            narrow(names[len(names) // 2 :])
+
+    if parts:
+        narrow(list(parts))
+        failed = sorted({check for checks in found.values() for check in checks})
+        passed = len(_load_suite(table)["expectations"]) - len(failed)
+        rows = sum(map(len, parts.values()))
+        history.record_suite(
+            workspace, table.name, history.SuiteResult(datetime.now(UTC), rows, passed, failed)
+        )
+    return {
+        name: f"{name} failed the {table.name} suite: {'; '.join(checks)}." for name, checks in found.items()
+    }
+
+
+def _load_suite(table: Table) -> Any:
+    return json.loads((resource_dir("expectations") / f"{table.name}.json").read_bytes())
+
+
+def _checked_columns(table: Table, suite: Any) -> list[str]:
+    arguments = json.dumps([expectation["kwargs"] for expectation in suite["expectations"]])
+    return [column.name for column in table.columns if f'"{column.name}"' in arguments]
+
+
+@cache
+def _batch_definition() -> Any:
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    import great_expectations as gx
+    from great_expectations.execution_engine import pandas_execution_engine
+
+    # Turns off a fingerprint of the frame, which nothing here uses and which costs more than the checks.
+    pandas_execution_engine.HASH_THRESHOLD = 0
+    context: Any = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = {"globally": False}
+    asset = context.data_sources.add_pandas("dlocrl").add_dataframe_asset("rows")
+    return asset.add_batch_definition_whole_dataframe("all")
+
+
+def _failed_checks(table: Table, data: pa.Table) -> list[str]:
+    declared = _load_suite(table)
+    if not len(data) or not declared["expectations"]:
+        return []
+    frame = data.select(_checked_columns(table, declared)).to_pandas()
+    with _ONE_AT_A_TIME:
+        batch = _batch_definition().get_batch({"dataframe": frame})
+        from great_expectations import ExpectationSuite
+
+        suite = ExpectationSuite(**declared)
+        if len(suite.expectations) != len(declared["expectations"]):
+            raise DlocrlError(f"expectations/{table.name}.json names an expectation that does not exist.")
+        # Other formats quote the offending values, and logs are beyond the reach of a deletion.
+        results = batch.validate(suite, result_format="BOOLEAN_ONLY").results
+    configurations = [result.expectation_config for result in results if not result.success]
+    return [f"{failed.description} ({failed.type})" for failed in configurations]
