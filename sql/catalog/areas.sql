@@ -1,23 +1,26 @@
--- A neighbourhood that no list describes shows in the names around it: "Tampines Mall", "Tampines Library".
--- A mall's name does too, but its shops all stand in one spot.
-UPDATE profiles SET kind = 'area', category = 'Neighborhood', chain = NULL
-WHERE profile IN (
-    WITH candidates AS (
-        SELECT profile, name_key(name) AS alias_key, lat, lon
-        FROM profiles
-        WHERE kind = 'venue' AND category IS NULL AND NOT ends_with_place_word(words) AND words NOT LIKE 'the %'
-    ),
-    namesakes AS (
-        SELECT alias_key, lat, lon, unnest(cells_around(lat, lon, 2000)) AS cell
-        FROM (FROM name_aliases WHERE source = 'partial' AND alias_key IN (SELECT alias_key FROM candidates))
-        JOIN profiles USING (profile)
-    ),
-    everywhere AS (SELECT alias_key, count(*) / 4 AS total FROM namesakes GROUP BY ALL)
-    SELECT profile
-    FROM candidates AS place
-    JOIN namesakes ON namesakes.alias_key = place.alias_key AND cell = cell(place.lat, place.lon, 2000)
-    JOIN everywhere ON everywhere.alias_key = place.alias_key
-    WHERE distance_m(place.lat, place.lon, namesakes.lat, namesakes.lon) <= 2000
-    GROUP BY profile
-    HAVING count(*) >= greatest(8, 0.6 * max(total)) AND median(distance_m(place.lat, place.lon, namesakes.lat, namesakes.lon)) >= 300
-);
+-- records -> area_names. A neighbourhood that no list describes shows in the names around it: "Tampines Mall",
+-- "Library at Tampines". So does a mall, but its shops stand in one spot; and a chain, but all over the city.
+CREATE TABLE area_names AS
+WITH names AS (
+    SELECT DISTINCT ON (match_key) string_split(words, ' ') AS parts, lat, lon
+    FROM records
+    WHERE lat IS NOT NULL AND contains(words, ' ')
+    ORDER BY match_key, record
+),
+ends AS (
+    SELECT array_to_string(part, ' ') AS words, lat, lon
+    FROM (SELECT *, unnest([parts[:1], parts[:2], parts[:3], parts[-1:], parts[-2:], parts[-3:]]) AS part FROM names)
+    WHERE len(part) < len(parts)
+),
+namesakes AS MATERIALIZED (
+    FROM ends SEMI JOIN (
+        SELECT words FROM records GROUP BY words
+        HAVING bool_and(category_class IS DISTINCT FROM 'business' AND NOT regexp_matches(readable, '[''’\d+]'))
+    ) USING (words)
+),
+centres AS (SELECT words, median(lat) AS lat, median(lon) AS lon FROM namesakes GROUP BY words HAVING count(*) >= 8)
+SELECT words, centres.lat, centres.lon
+FROM centres JOIN namesakes USING (words)
+WHERE NOT ends_with_place_word(words) AND words NOT LIKE 'the %' AND length(words) > 3
+GROUP BY ALL
+HAVING median(distance_m(centres.lat, centres.lon, namesakes.lat, namesakes.lon)) BETWEEN 300 AND 1500;

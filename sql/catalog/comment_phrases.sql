@@ -36,6 +36,15 @@ SELECT profile, alias_key, count(*) AS mentions, count(DISTINCT author) AS autho
 FROM phrases SEMI JOIN name_aliases USING (profile, alias_key)
 GROUP BY ALL;
 
+-- Initials that nobody writes at the place, and that people do write elsewhere, mean something else.
+DELETE FROM name_aliases
+WHERE source = 'acronym' AND (profile, alias_key) NOT IN (SELECT (profile, alias_key) FROM phrase_counts) AND alias_key IN (
+    SELECT alias_key
+    FROM phrases SEMI JOIN (FROM name_aliases WHERE source = 'acronym') USING (alias_key)
+    GROUP BY alias_key
+    HAVING count(DISTINCT author) >= 5
+) AND profile NOT IN (SELECT profile FROM profiles WHERE kind = 'area');
+
 CREATE TABLE phrase_usage AS
 WITH candidates AS (
     SELECT alias_key, min(phrase) AS any_phrase
@@ -58,8 +67,11 @@ CREATE TABLE nicknames AS
 WITH judged AS (
     SELECT
         usage.*,
-        list_bool_or([length(word) > 3 AND contains(alias_key, word) FOR word IN string_split(words, ' ')])
-            OR left(alias_key, 4) = left(match_key, 4) OR is_abbreviation(alias_key, words) AS is_like_name
+        -- Sharing a word is not enough: "lets go yankees" is no name of Yankee Stadium.
+        is_abbreviation(alias_key, words)
+            OR left(alias_key, 4) = left(match_key, 4) AND (is_tag OR NOT contains(phrase, ' '))
+            OR list_bool_or([length(word) > 3 AND contains(alias_key, word) FOR word IN string_split(words, ' ')])
+                AND (at_share >= 0.15 OR ends_with_place_word(phrase) OR starts_with(phrase, '@')) AS is_like_name
     FROM (FROM phrase_usage WHERE authors >= least(2, getvariable('min_authors')) AND share >= 0.15) AS usage
     JOIN profiles USING (profile)
 ),
@@ -70,8 +82,8 @@ at_the_place AS (
         WHEN is_like_name AND name_share >= 0.3 THEN share >= 0.3 OR authors >= 5
         -- What shares nothing with the name needs more authors, and must outlast one concert or conference.
         WHEN authors < getvariable('min_authors') OR days < 2 THEN false
-        WHEN is_tag THEN share >= 0.7 AND (days >= 14) IS NOT false AND NOT regexp_matches(alias_key, '\d')
-        ELSE at_share >= 0.3 AND share >= 0.4 OR name_share >= 0.3 AND share >= 0.3 AND ends_with_place_word(phrase)
+        WHEN is_tag THEN share >= 0.7 AND at_share >= 0.15 AND NOT regexp_matches(alias_key, '\d')
+        ELSE at_share >= 0.3 AND share >= 0.4 OR name_share >= 0.3 AND share >= 0.2 AND ends_with_place_word(phrase)
     END
 ),
 local_words AS (

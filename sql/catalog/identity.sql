@@ -1,13 +1,18 @@
--- profiles, earlier_records, earlier_pois -> poi_ids.
+-- profiles, and the earlier_* tables -> poi_ids, poi_redirects and poi_records.
 -- A profile keeps the id that its records had before; a new one is named after its first record, so the
 -- same inputs give the same ids anywhere.
 CREATE TABLE member_keys AS
-SELECT
-    profile, weight, first_at,
-    md5_number_lower(CASE WHEN venue_id IS NOT NULL THEN 'id ' || venue_id || ' ' || left(members.match_key, 1)
-        ELSE concat_ws(' ', name_key, round(members.lat, 5), round(members.lon, 5), CASE WHEN members.lat IS NULL THEN concat(members.address, members.locality) END)
-    END) AS record_key
-FROM members SEMI JOIN profiles USING (profile);
+SELECT profile, weight, first_at, md5_number_lower(key) AS record_key
+FROM (
+    SELECT profile, weight, first_at, unnest([
+        concat_ws(' ', name_key, round(lat, 5), round(lon, 5), CASE WHEN lat IS NULL THEN concat(address, locality, venue_id) END),
+        -- A short id may be a row number that the next list gives to another venue, so the name or the point must agree too.
+        CASE WHEN length(venue_id) >= 16 THEN 'id:' || venue_id ELSE 'name:' || venue_id || ' ' || match_key END,
+        CASE WHEN length(venue_id) < 16 THEN 'point:' || venue_id || ' ' || round(lat, 4) || ' ' || round(lon, 4) END
+    ]) AS key
+    FROM members SEMI JOIN profiles USING (profile)
+)
+WHERE key IS NOT NULL;
 
 CREATE TABLE claims AS
 WITH by_record AS (
@@ -16,12 +21,12 @@ WITH by_record AS (
     GROUP BY ALL
 ),
 by_place AS (
-    -- The old records have left the inbox: the same name close by, or the only name on the very point.
-    SELECT profile, poi_id, -distance_m(old.lat, old.lon, members.lat, members.lon) - 150 * (old.match_key <> members.match_key)::INT AS strength
+    -- The old records have left the inbox, and the same name is close by.
+    SELECT profile, poi_id, -distance_m(old.lat, old.lon, members.lat, members.lon) AS strength
     FROM (SELECT *, unnest(cells_around(lat, lon, 150)) AS cell FROM earlier_pois ANTI JOIN by_record USING (poi_id)) AS old
-    JOIN (SELECT * FROM members SEMI JOIN profiles USING (profile) ANTI JOIN by_record USING (profile)) AS members
-        ON old.cell = cell(members.lat, members.lon, 150) AND left(old.match_key, 4) = left(members.match_key, 4)
-    WHERE distance_m(old.lat, old.lon, members.lat, members.lon) <= CASE WHEN old.match_key = members.match_key THEN 150 ELSE 2 END
+    JOIN (FROM members SEMI JOIN profiles USING (profile) ANTI JOIN by_record USING (profile)) AS members
+        ON old.cell = cell(members.lat, members.lon, 150) AND lower(old.name) = lower(members.readable)
+    WHERE strength >= -150
 )
 SELECT poi_id, arg_min(profile, (-strength, profile)) AS profile, max(strength) AS strength
 FROM (FROM by_record UNION ALL FROM by_place)

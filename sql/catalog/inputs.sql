@@ -1,4 +1,6 @@
 -- What a build starts from: the inboxes as read, and what the current catalogue knows about ids.
+SET memory_limit = '1500MB';
+
 CREATE TABLE parsed_checkins (
     tweet_id VARCHAR, author_id VARCHAR, created_at TIMESTAMPTZ, lat DOUBLE, lon DOUBLE,
     form VARCHAR, comment VARCHAR, place VARCHAR, is_exact BOOLEAN
@@ -9,4 +11,4 @@ CREATE TABLE listed_venues (
 );
 CREATE TABLE earlier_records (record_key UBIGINT, poi_id VARCHAR, weight DOUBLE);
 CREATE TABLE earlier_redirects (former_poi_id VARCHAR, poi_id VARCHAR);
-CREATE TABLE earlier_pois (poi_id VARCHAR, match_key VARCHAR, lat DOUBLE, lon DOUBLE);
+CREATE TABLE earlier_pois (poi_id VARCHAR, name VARCHAR, lat DOUBLE, lon DOUBLE);

@@ -26,7 +26,8 @@ CREATE MACRO is_generic_name(words) AS regexp_full_match(words,
     || '|traffic|traffic jam|elevator|lift|toilet|bathroom|restroom|shower|parking lot|car ?park|garage|bus stop|train station'
     || '|subway station|gas station|airport|hospital|doctor|doctors|doctors office|dentist|library|bank|laundromat|laundry'
     || '|supermarket|grocery store|deli|bodega|store|mall|park|playground|beach|pool|swimming pool|roof|rooftop|lobby|studio'
-    || '|cafeteria|canteen|food court|coffee ?shop|barber ?shop|nail salon|hell|heaven|here|somewhere|earth|downtown|uptown)');
+    || '|cafeteria|canteen|atm|(basketball|tennis|badminton) courts?|fitness corner|(function|meeting|conference) room|multi ?purpose hall|multi ?storey car ?park'
+    || '|food court|coffee ?shop|barber ?shop|nail salon|hell|heaven|here|somewhere|earth|downtown|uptown)');
 
 CREATE MACRO is_event_name(words) AS regexp_matches(words,
     'pocalypse|mageddon|\b(polar vortex|blizzard|snowstorm|hurricane|winter storm)( \w+)?$|\w 20[0-4]\d$|^20[0-4]\d .*\b(fest\w*|show|expo|run|championships?|awards|games|cup)\b'

@@ -119,11 +119,13 @@ described AS (
     SELECT
         drafts.*, is_neighbourhood,
         category_class = 'business' AS is_business,
+        distance_m(drafts.lat, drafts.lon, area_names.lat, area_names.lon) <= 2500 AS has_namesakes,
         regexp_matches(drafts.name, '^([^,\d ]+ ){0,2}[^,\d ]+, [A-Z]{2}$') AS has_region,
         -- A bar may be named after a town that lies elsewhere.
         towns.town IS NOT NULL AND (venues >= 3 OR has_region) AND NOT regexp_matches(drafts.name, '\(.{5,}\)')
             AND coalesce(distance_m(drafts.lat, drafts.lon, towns.lat, towns.lon) < 5000 + 5 * spread_m, true) AS is_town_name
     FROM drafts
+    LEFT JOIN area_names USING (words)
     LEFT JOIN towns ON towns.town = replace(regexp_replace(words, '^(the )?((city|town|township|borough|village|state) of )?| (township|borough)$', '', 'g'), ' ', '')
 )
 SELECT
@@ -146,19 +148,20 @@ SELECT
         WHEN words IN (FROM regions)
             OR regexp_full_match(words, '(city|town|township|borough|state|county) of( \S+){1,2}|(\S+ ){1,2}county') THEN 'locality'
         -- In a list, "… Heights" is as often a block of flats.
-        WHEN is_area_name(words) OR words LIKE '% heights' AND NOT is_listed THEN 'area'
+        WHEN is_area_name(words) OR regexp_full_match(name, '(\pL+ ){1,2}Heights') AND NOT is_listed THEN 'area'
         WHEN is_event_name(words) THEN 'passing'
         -- A crowd that came for a few days and never again, in data that cover months.
         WHEN NOT is_listed AND authors >= 10 AND lifetime < INTERVAL 5 DAY
             AND (SELECT count(DISTINCT created_at::DATE) FROM visits) >= 60 THEN 'passing'
-        WHEN has_region AND category_from_name(words) IS NULL THEN 'area'
+        WHEN (has_region OR has_namesakes) AND category_from_name(words) IS NULL THEN 'area'
         ELSE 'venue'
     END AS kind
 FROM described;
 
 CREATE TABLE profiles AS
 WITH kept AS MATERIALIZED (
-    SELECT * FROM classified
+    SELECT *, count(*) OVER (PARTITION BY name) AS spelt_alike
+    FROM classified
     WHERE kind IN ('venue', 'area', 'street')
         -- Check-ins with no point at a name that several places bear belong to one of those, not to a new one.
         AND (lat IS NOT NULL OR is_listed OR match_key NOT IN (SELECT match_key FROM classified WHERE lat IS NOT NULL))
@@ -166,7 +169,7 @@ WITH kept AS MATERIALIZED (
 brands AS MATERIALIZED (
     SELECT
         match_key AS brand_key,
-        arg_min(name, (contains(name, '('), length(words), -authors, name)) AS chain,
+        arg_min(name, (contains(name, '('), -spelt_alike, length(words), -authors, name)) AS chain,
         mode(category ORDER BY category) AS category,
         count(*) AS branches
     FROM kept

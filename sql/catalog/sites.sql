@@ -31,11 +31,12 @@ named AS (FROM keys JOIN sites USING (site)),
 spread AS (
     SELECT
         match_key,
-        bool_or(is_region) OR is_wide_name(min(words)) OR is_area_name(min(words)) OR is_street_name(min(words)) AS has_wide_name,
+        bool_or(
+            is_region OR is_wide_name(words) OR is_area_name(words) OR is_street_name(words) OR words IN (SELECT words FROM area_names)
+        ) AS has_wide_name,
         count(DISTINCT cell(lat, lon, 250)) FILTER (is_exact) >= 3 AND max(weight) < 0.7 * sum(weight) AS is_common
-    FROM named
+    FROM (FROM named QUALIFY count(*) OVER (PARTITION BY match_key) > 1)
     GROUP BY match_key
-    HAVING count(*) > 1
 )
 SELECT
     *, has_wide_name AND NOT is_business AS is_wide, is_common AND NOT is_wide AS is_chain,

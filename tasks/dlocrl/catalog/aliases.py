@@ -68,9 +68,10 @@ def _candidates(
     for form in (short, *segments):
         if form not in whole_forms and is_distinctive(map(name_key, form)):
             yield _variants(form), "partial"
-    if is_popular and len(short) <= 3:
-        for form, source in ((core, "variant"), (short, "partial")):
-            yield [" ".join([*form, tag.upper()]) for tag in reader.city_tags[:_CITY_TAGS]], source
+    if is_popular:
+        for form, source in ((core, "variant"), (short, "partial"), (short[:1], "partial")):
+            if len(form) <= 3 and is_distinctive(keys[: len(form)]):
+                yield [" ".join([*form, tag.upper()]) for tag in reader.city_tags[:_CITY_TAGS]], source
     yield [" ".join(core).removeprefix("The ").removesuffix("s")], "partial"
     for segment in segments:
         yield _parts(segment), "partial"
@@ -124,9 +125,9 @@ def _parts(words: list[str]) -> Iterator[str]:
             is_most = len(run) > 1 and 2 * len(run) >= len(words)
             if is_joining[end - 1] or not (is_most or is_distinctive(run)):
                 continue
-            if sum(map(len, run)) > 2 or start == 0 and words[0].isupper() and len(words[0]) > 1:
+            if sum(map(len, run)) > 2 or (start == 0 and words[0].isupper() and len(words[0]) > 1):
                 yield " ".join(words[start:end])
             if end < len(words) - 1 and (
-                start == 0 or len(run) == 1 and keys[-1] in TYPE_WORDS and len(run[0]) > 2
+                start == 0 or (len(run) == 1 and keys[-1] in TYPE_WORDS and len(run[0]) > 2)
             ):
                 yield " ".join([*words[start:end], words[-1]])

@@ -1,4 +1,4 @@
-"""From parsed check-ins and listed venues to the catalogue's tables: the SQL scripts, and the steps between."""
+"""From check-ins and venues to the catalogue's tables: the SQL scripts, and the steps between them."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -14,6 +14,7 @@ from dlocrl.catalog.aliases import aliases_of
 from dlocrl.catalog.names import NameParts, NameReader
 from dlocrl.resources import read_sql
 from dlocrl.settings import CatalogSettings
+from dlocrl.store.engine import open_engine
 from dlocrl_models.text.names import name_key
 
 _ROWS_PER_INSERT = 100_000
@@ -21,9 +22,7 @@ _ROWS_PER_INSERT = 100_000
 
 def new_database(scratch: Path) -> duckdb.DuckDBPyConnection:
     """A database with the empty tables of `inputs.sql`, which spills to `scratch` when memory runs short."""
-    database = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "temp_directory": str(scratch / "spill")}
-    )
+    database = open_engine(scratch / "spill")
     run_scripts(database, "inputs")
     return database
 
@@ -43,7 +42,7 @@ def build_profiles(database: duckdb.DuckDBPyConnection, settings: CatalogSetting
     parts = ((name, *reader.read(name)) for name in name_counts)
     _create_text_table(database, "name_parts", ("name", *NameParts._fields), parts)
 
-    run_scripts(database, "records")
+    run_scripts(database, "records", "areas")
     _create_groups(database, "record_sites", "record", "site", pairs="same_spot")
     run_scripts(database, "sites")
     _create_groups(database, "site_places", "site", "place", pairs="same_place")
@@ -54,7 +53,7 @@ def build_profiles(database: duckdb.DuckDBPyConnection, settings: CatalogSetting
     spellings = database.table("spellings").aggregate("name, readable, bool_or(is_popular)").fetchall()
     aliases = ((spelling[0], *alias) for spelling in spellings for alias in aliases_of(*spelling, reader))
     _create_text_table(database, "spelling_aliases", ("name", "alias", "alias_key", "source"), aliases)
-    run_scripts(database, "name_aliases", "areas", "comment_phrases", "identity", "outputs", "counts")
+    run_scripts(database, "name_aliases", "comment_phrases", "identity", "outputs", "counts")
 
 
 def run_scripts(database: duckdb.DuckDBPyConnection, *names: str) -> None:

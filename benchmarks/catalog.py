@@ -1,0 +1,81 @@
+"""Time `dlocrl catalog` as a whole process, and measure its peak memory.
+
+    python benchmarks/catalog.py CITY_FOLDER [--synthetic-venues 1000000]
+
+The folder holds `checkins/` or `stream-*`, and `venues.csv`. Prints one JSON line for the first build, and
+one for the next run, which finds nothing to do.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from dlocrl.workspace import Workspace
+
+BRANCH_SHARE = 0.01
+
+
+def fill_inboxes(workspace: Workspace, city: Path) -> None:
+    for path in (*city.glob("checkins/*"), *city.glob("stream-*")):
+        shutil.copy2(path, workspace.inbox("checkins"))
+    shutil.copy2(city / "venues.csv", workspace.inbox("venues"))
+
+
+def synthetic_venues(real_list: Path, count: int) -> pa.Table:
+    """Names of two to four of the list's own words, around its points; one in a hundred is of one chain."""
+    generator = np.random.default_rng(0)
+    real = pyarrow.csv.read_csv(real_list).select(["name", "lat", "lon"]).drop_null()
+    words = np.array(" ".join(real["name"].to_pylist()).split(), dtype=object)
+    drawn = generator.choice(words, (count, 4))
+    names = [" ".join(row[: 2 + index % 3]) for index, row in enumerate(drawn)]
+    branches = int(count * BRANCH_SHARE)
+    names[:branches] = ["Bean There Coffee"] * branches
+    centres = real.take(generator.integers(len(real), size=count))
+    points = {axis: centres[axis].to_numpy() + generator.normal(0, 0.1, count) for axis in ("lat", "lon")}
+    return pa.table({"id": [f"synthetic-{index}" for index in range(count)], "name": names, **points})
+
+
+def time_build(workspace: Workspace) -> dict[str, float]:
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "dlocrl", "-w", str(workspace.root), "catalog"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("The build failed.")
+    return {
+        "wall_s": round(time.perf_counter() - start, 1),
+        "cpu_s": round(usage.ru_utime + usage.ru_stime, 1),
+        "peak_gb": round(usage.ru_maxrss / 2**20, 2),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("city", type=Path)
+    parser.add_argument("--synthetic-venues", type=int, default=0, help="add a generated list of this size")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace.create(folder)
+        fill_inboxes(workspace, arguments.city)
+        if arguments.synthetic_venues:
+            venues = synthetic_venues(arguments.city / "venues.csv", arguments.synthetic_venues)
+            pq.write_table(venues, workspace.inbox("venues") / "synthetic.parquet")
+        for run in ("first", "unchanged"):
+            figures = time_build(workspace)
+            profiles = pq.read_metadata(workspace.catalogs.root / "current" / "pois.parquet").num_rows
+            print(json.dumps({"run": run, "profiles": profiles, **figures}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

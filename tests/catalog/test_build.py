@@ -1,0 +1,274 @@
+"""The stage on real workspaces: when it builds, what it refuses, which ids last, what deletion reaches."""
+
+import csv
+import itertools
+import json
+from dataclasses import replace
+
+import msgspec
+import pyarrow.parquet as pq
+import pytest
+
+from dlocrl.catalog import apply_deletions, build_catalog
+from dlocrl.catalog import deletions as catalog_deletions
+from dlocrl.errors import DlocrlError, InputAlertError
+from dlocrl.store.database import connect
+from dlocrl.store.forget import forget
+from dlocrl.store.rollback import rollback
+from dlocrl.validation import CheckFailedError
+from dlocrl.workspace import Workspace
+from dlocrl_models.gazetteer.tables import Gazetteer
+
+_IDS = itertools.count(1000)
+
+
+def make_workspace(folder):
+    Workspace.create(folder)
+    (folder / "dlocrl.toml").write_text("[inbox]\nsettle_seconds = 0\n")
+    return Workspace.open(folder)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    # Brackets and a quote, which SQL and file patterns must take as plain text.
+    return make_workspace(tmp_path / "it's [a] city")
+
+
+def checkins(name, authors=(1, 2, 3), north_m=0, month="Jan", comment="Nice"):
+    return [
+        {
+            "id_str": str(next(_IDS)),
+            "created_at": f"Wed {month} {1 + 9 * (index % 3):02} 12:00:00 +0000 2014",
+            "text": f"{comment} (@ {name}) http://t.co/abc",
+            "user": {"id_str": str(author)},
+            "coordinates": {"type": "Point", "coordinates": [20.0, 1 + north_m / 111_200]},
+        }
+        for index, author in enumerate(authors)
+    ]
+
+
+def drop(workspace, name, records):
+    lines = (record if isinstance(record, str) else json.dumps(record) for record in records)
+    (workspace.inbox("checkins") / name).write_text("".join(f"{line}\n" for line in lines))
+
+
+def list_venues(workspace, rows, name="venues.csv"):
+    with (workspace.inbox("venues") / name).open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [("id", "name", "lat", "lon"), *((*row, 1 + north_m / 111_200, 20) for *row, north_m in rows)]
+        )
+
+
+def query(workspace, sql):
+    with connect(workspace) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def ids(workspace):
+    return dict(query(workspace, "SELECT name, poi_id FROM pois"))
+
+
+def in_version(workspace, version, table, column):
+    return pq.read_table(workspace.catalogs.path(version) / f"{table}.parquet")[column].to_pylist()
+
+
+def test_it_builds_only_when_files_or_settings_change(workspace):
+    drop(workspace, "a.jsonl", checkins("Elm Museum") + checkins("Twin Pie", (1, 2), 1000))
+    first = build_catalog(workspace)
+    assert (first.is_new, first.places) == (True, 1)
+
+    (workspace.inbox("checkins") / "a.jsonl").rename(workspace.inbox("checkins") / "b.jsonl")
+    assert build_catalog(workspace) == replace(first, is_new=False)
+
+    catalog = msgspec.structs.replace(workspace.settings.catalog, min_authors=2)
+    looser = replace(workspace, settings=msgspec.structs.replace(workspace.settings, catalog=catalog))
+    assert build_catalog(looser).places == 2
+
+    rollback(looser, "catalog")
+    assert build_catalog(looser).version == first.version
+    assert build_catalog(looser, force=True).is_new
+
+
+def test_a_checkin_counts_once_and_a_retweet_never(workspace):
+    visits = checkins("Elm Museum")
+    retweet = checkins("Elm Museum", [9])[0] | {"retweeted_status": visits[0]}
+    drop(workspace, "a.jsonl", [*visits, visits[0], retweet])
+    drop(workspace, "b.jsonl", [visits[1] | {"coordinates": None}, *checkins("Elm Museum", [3])])
+    build_catalog(workspace)
+    assert query(workspace, "SELECT visit_count, visitor_count, tip_count FROM pois") == [(4, 3, 4)]
+
+
+def test_good_files_are_published_before_a_refused_one_fails_the_run(workspace):
+    drop(workspace, "good.jsonl", [*checkins("Elm Museum", range(20)), '{"id_str": "1", "text": '])
+    (workspace.inbox("venues") / "bad.csv").write_text("colour,size\nred,3\n")
+    with pytest.raises(InputAlertError, match=r"inbox/venues/bad\.csv was refused"):
+        build_catalog(workspace)
+    assert list(ids(workspace)) == ["Elm Museum"]
+    assert query(workspace, "SELECT dump, line FROM rejects ORDER BY ALL") == [
+        ("bad.csv", None),
+        ("good.jsonl", 21),
+    ]
+    assert not build_catalog(workspace).is_new
+
+    (workspace.inbox("venues") / "bad.csv").unlink()
+    drop(workspace, "poor.jsonl", [*checkins("Twin Pie", north_m=1000), "{broken", "{broken"])
+    with pytest.raises(InputAlertError, match="2 bad rows in 5"):
+        build_catalog(workspace)
+    assert sorted(ids(workspace)) == ["Elm Museum", "Twin Pie"]
+
+
+def test_no_places_is_an_error_that_says_why(workspace):
+    with pytest.raises(DlocrlError, match="nothing to build"):
+        build_catalog(workspace)
+    drop(workspace, "a.jsonl", checkins("Elm Museum", (1, 1, 2)))
+    with pytest.raises(DlocrlError, match="3 distinct authors"):
+        build_catalog(workspace)
+    assert workspace.catalogs.current() is None
+
+
+def test_a_sharp_shrinkage_or_a_file_being_rewritten_leaves_the_catalogue(workspace):
+    rows = [(f"v{number}", f"Shop {number}", 1000 * number) for number in range(60)]
+    list_venues(workspace, rows)
+    version = build_catalog(workspace).version
+    with (workspace.inbox("venues") / "venues.csv").open("w"):
+        assert build_catalog(workspace).version == version
+
+    list_venues(workspace, rows[:5])
+    with pytest.raises(CheckFailedError, match="--accept-drift"):
+        build_catalog(workspace)
+    assert workspace.catalogs.all() == [version]
+    assert build_catalog(workspace, accept_drift=True).places == 5
+
+
+def test_ids_survive_renames_moves_merges_and_a_late_list(workspace, tmp_path):
+    january = [
+        *checkins("Rivergate"),
+        *checkins("Elm Museum", north_m=2000),
+        *checkins("Raoul's", range(4), north_m=4000),
+        *checkins("Raoul's Restaurant", north_m=4050),
+        *checkins("Twin Pie", north_m=6000),
+        *checkins("Oak Cafe", north_m=8000),
+    ]
+    drop(workspace, "jan.jsonl", january)
+    build_catalog(workspace)
+    before = ids(workspace)
+    assert len(before) == 6
+
+    fresh = make_workspace(tmp_path / "fresh")
+    drop(fresh, "other name.jsonl", january[::-1])
+    build_catalog(fresh)
+    assert ids(fresh) == before
+
+    drop(workspace, "jan.jsonl", january[:-3])
+    february = [
+        *checkins("View 34", range(9), month="Feb"),
+        *checkins("Elm Museum", range(9), north_m=2300, month="Feb"),
+        *checkins("Raoul's", [1], north_m=4025),
+        *checkins("Oak Cafe", north_m=8100, month="Feb"),
+    ]
+    drop(workspace, "feb.jsonl", february)
+    list_venues(workspace, [("1", "The Twin Pie Co.", 6010)])
+    build_catalog(workspace)
+    assert ids(workspace) == {
+        "View 34": before["Rivergate"],
+        "Elm Museum": before["Elm Museum"],
+        "Raoul's": before["Raoul's"],
+        "The Twin Pie Co.": before["Twin Pie"],
+        "Oak Cafe": before["Oak Cafe"],
+    }
+    assert query(workspace, "FROM poi_redirects") == [(before["Raoul's Restaurant"], before["Raoul's"])]
+
+
+def test_listed_venues_keep_their_ids_but_a_reused_row_number_does_not(workspace):
+    long_id = "4af4acb5f964a520f9f421e3"
+    list_venues(
+        workspace,
+        [
+            ("1", "Elm Museum", 0),
+            ("2", "Twin Pie", 1000),
+            (long_id, "Oak Cafe", 2000),
+            ("4", "Ash Bar", 3000),
+        ],
+    )
+    build_catalog(workspace)
+    before = ids(workspace)
+
+    list_venues(
+        workspace,
+        [
+            ("1", "City Gallery", 0),
+            ("2", "Twin Pie", 5000),
+            (long_id, "Pine Cafe", 7000),
+            ("4", "Fir Inn", 9000),
+        ],
+    )
+    build_catalog(workspace)
+    after = ids(workspace)
+    assert [after["City Gallery"], after["Twin Pie"], after["Pine Cafe"]] == [
+        before["Elm Museum"],
+        before["Twin Pie"],
+        before["Oak Cafe"],
+    ]
+    assert after["Fir Inn"] not in before.values()
+
+    list_venues(workspace, [("9", "Ash Bar", 3000)], name="more.csv")
+    build_catalog(workspace)
+    assert ids(workspace)["Ash Bar"] == before["Ash Bar"]
+
+
+def test_a_deletion_reaches_every_version_and_outlasts_the_dump(workspace):
+    drop(
+        workspace,
+        "a.jsonl",
+        checkins("Prudential Center", (1, 2, 3), comment="Tonight at the Rock")
+        + checkins("Prudential Center", (4, 5))
+        + checkins("Fort Awesome", (1, 6, 7), north_m=1000),
+    )
+    versions = [build_catalog(workspace, force=True).version for _ in range(2)]
+    assert "the rock" in in_version(workspace, versions[0], "poi_aliases", "alias")
+
+    forget(workspace, [], ["1"])
+    for is_rebuilt in (False, True):
+        assert query(workspace, "SELECT name, visitor_count, tip_count FROM pois") == [
+            ("Prudential Center", 4, 4)
+        ]
+        for version in versions:
+            assert set(in_version(workspace, version, "poi_tips", "author_id")) == {"2", "3", "4", "5"}
+            assert not {"the rock", "Fort Awesome"} & set(
+                in_version(workspace, version, "poi_inventory", "name")
+            )
+            assert Gazetteer.load(workspace.catalogs.path(version)).pois["name"].to_pylist() == [
+                "Prudential Center"
+            ]
+        result = build_catalog(workspace)
+        assert result.is_new != is_rebuilt
+        versions = workspace.catalogs.all()
+
+
+def test_notices_among_the_checkins_are_honoured_and_kept(workspace, monkeypatch):
+    visits = checkins("Elm Museum", range(1, 7))
+    drop(workspace, "a.jsonl", visits)
+    old = build_catalog(workspace).version
+    notices = [
+        {"delete": {"status": {"id_str": visits[0]["id_str"], "user_id_str": "1"}}},
+        {"scrub_geo": {"user_id_str": "2", "up_to_status_id_str": visits[1]["id_str"]}},
+    ]
+    drop(workspace, "notices.jsonl", notices)
+
+    publish = catalog_deletions.files.publish
+
+    def stop_before_the_last_table(finished, target):
+        if target.name == "poi_visits.parquet":
+            raise KeyboardInterrupt
+        publish(finished, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(catalog_deletions.files, "publish", stop_before_the_last_table)
+        build_catalog(workspace)
+    apply_deletions(workspace)
+    assert in_version(workspace, old, "pois", "visit_count") == [4]
+
+    (workspace.inbox("checkins") / "notices.jsonl").unlink()
+    new = build_catalog(workspace).version
+    assert in_version(workspace, new, "poi_visits", "author_id") == ["2", "3", "4", "5", "6"]
+    assert in_version(workspace, new, "poi_visits", "has_point") == [False, True, True, True, True]
