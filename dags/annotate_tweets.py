@@ -3,8 +3,8 @@
 **Nightly, or triggered with no days:** stores new dumps from `inbox/tweets`, annotates whatever is pending,
 and refreshes the report. If there is no model yet, `choose` waits for one.
 
-**Triggered with a first and last day, or with stale days:** annotates those stored days again with the
-current catalogue and models, and changes no other day. Days are UTC, and both ends are included.
+**Triggered with a first and last day, or with stale days:** stores new dumps, then annotates those days again
+with the current catalogue and models, and no other day. Days are UTC, and both ends are included.
 
 **An Airflow backfill run** does the same for the day of its logical date. Choose to reprocess all runs, or
 days that already have a run are skipped.
@@ -35,14 +35,13 @@ PENDING = "pending"
 Item = dict[str, Any]
 
 
-def annotation_tasks(city: City, group_id: str, default_args: Any = None) -> TaskGroup:
+def annotation_tasks(city: City, group_id: str, default_args: Any) -> TaskGroup:
     @task
     def plan() -> list[Item]:
         from dlocrl import annotation
 
         workspace, request = city.workspace(), requested_days(get_current_context())
-        if not request:
-            annotation.ingest(workspace)
+        annotation.ingest(workspace)
         return annotation.plan(workspace, **request)
 
     @task
@@ -92,7 +91,7 @@ def annotate_tweets(city: City) -> None:
         },
     ):
         routes = [
-            annotation_tasks(city, PENDING),
+            annotation_tasks(city, PENDING, {}),
             annotation_tasks(city, BACKFILL, {"pool": BACKFILL, "priority_weight": 0}),
         ]
         choose() >> routes

@@ -24,6 +24,8 @@ SECTIONS = {
 
 def demo(folder: Path) -> None:
     workspace = _sample_workspace(folder.expanduser())
+    # A line for each epoch would push the results off the screen.
+    logging.getLogger("dlocrl_models").setLevel(logging.WARNING)
     run_once(workspace)
     with connect(workspace) as connection:
         for name, title in SECTIONS.items():
