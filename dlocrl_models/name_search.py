@@ -3,143 +3,192 @@
 All three searches read one inverted index, and what they find is filtered by soft TF-IDF.
 """
 
-import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-from rapidfuzz import process
-from rapidfuzz.distance import OSA, JaroWinkler
 
-from dlocrl_models.arrays import Array, map_arrays, offsets_of, save_arrays
-from dlocrl_models.text.hash_index import ABSENT, build_index, find_all
+from dlocrl_models.arrays import Array, compiled, map_arrays, offsets_of, owners, save_arrays
+from dlocrl_models.text.characters import HASH_BASE
+from dlocrl_models.text.hash_index import ABSENT, build_index, find
 from dlocrl_models.text.names import name_words
-from dlocrl_models.text.tokens import key_hashes
+from dlocrl_models.text.similarity import is_within_edits, jaro_winkler, new_edit_table
 
-# Each kind of term has a letter before it, so that one index serves them all.
-WORD, START, END, ACRONYM = "wsea"
+# One index serves all kinds of term. An edit or two seldom spoils both the start and the end of a name.
+WORD, START, END, ACRONYM = range(1, 5)
 EDGE_LENGTH = 4
 NAMES_PER_TERM = 300
 NAMES_PER_SEARCH = 8
 SIMILAR_WORD = 0.88
 
 
+class Spelt(NamedTuple):
+    """Names as the UTF-8 of their keys. `words` gives each name's words, and `letters` each word's bytes."""
+
+    text: Array
+    letters: Array
+    words: Array
+
+    @classmethod
+    def of(cls, names: Iterable[Sequence[str]]) -> "Spelt":
+        encoded = [[word.encode() for word in words] for words in names]
+        words = [word for name in encoded for word in name]
+        text = np.frombuffer(bytearray().join(words), np.uint8)
+        return cls(
+            text, offsets_of([len(word) for word in words]), offsets_of([len(name) for name in encoded])
+        )
+
+
 class Found(NamedTuple):
-    name: int
-    similarity: float
-    is_acronym: bool
+    """In phrase order."""
+
+    phrase: Array
+    name: Array
+    similarity: Array
+    is_acronym: Array
 
 
-@dataclass(frozen=True)
-class NameSearch:
-    """A term lists at most `NAMES_PER_TERM` names to a search, so give the most important names first."""
+class NameSearch(NamedTuple):
+    """A term offers only its first `NAMES_PER_TERM` names to a search, so give the most important first."""
 
     terms: Array
     offsets: Array
     postings: Array
-    text: Array
-    text_offsets: Array
+    names: Spelt
 
     @classmethod
-    def build(cls, names: Sequence[str]) -> "NameSearch":
-        spelt = [name_words(name) for name in names]
-        terms = pa.array((_index_terms(words) for words in spelt), pa.list_(pa.string()), size=len(spelt))
-        hashes, term = np.unique(key_hashes(terms.flatten()), return_inverse=True)
-        postings = terms.value_parent_indices().to_numpy()[np.argsort(term, kind="stable")]
-        encoded = [" ".join(words).encode() for words in spelt]
-        return cls(
-            build_index(hashes),
-            offsets_of(np.bincount(term)),
-            postings.astype(np.int32),
-            np.frombuffer(b"".join(encoded), np.uint8),
-            offsets_of([len(name) for name in encoded]),
-        )
+    def build(cls, names: Iterable[str]) -> "NameSearch":
+        spelt = Spelt.of(map(name_words, names))
+        hashes, offsets = _index_terms(spelt)
+        distinct, term = np.unique(hashes, return_inverse=True)
+        postings = owners(offsets)[np.argsort(term, kind="stable")].astype(np.int32)
+        return cls(build_index(distinct), offsets_of(np.bincount(term)), postings, spelt)
 
     def save(self, folder: Path) -> None:
-        save_arrays(folder, vars(self))
+        index = {"terms": self.terms, "offsets": self.offsets, "postings": self.postings}
+        save_arrays(folder, index | self.names._asdict())
 
     @classmethod
     def load(cls, folder: Path) -> "NameSearch":
-        return cls(**map_arrays(folder))
+        arrays = map_arrays(folder)
+        return cls(names=Spelt(*(arrays.pop(field) for field in Spelt._fields)), **arrays)
 
-    def words(self, name: int) -> list[str]:
-        return self.text[self.text_offsets[name] : self.text_offsets[name + 1]].tobytes().decode().split()
-
-    def search(self, phrases: Sequence[Sequence[str]], threshold: float) -> list[list[Found]]:
-        """For each phrase, given as its words' keys, the names at least this similar, best first."""
-        rows = self._rows(term for words in phrases for term in _query_terms(words))
-        near = [self._near(words, rows) for words in phrases]
-        words_of = {name: self.words(name) for names in near for name in names}
-        rows |= self._rows(WORD + word for words in words_of.values() for word in words)
-        weights = {term[1:]: self._rarity(row) for term, row in rows.items() if term[0] == WORD}
-        results = []
-        for words, names in zip(phrases, near, strict=True):
-            acronyms = self._names(rows[ACRONYM + "".join(words)])[:NAMES_PER_SEARCH].tolist()
-            found = [Found(name, similarity(words, words_of[name], weights), False) for name in names]
-            # An acronym is compared with the name's acronym, and the index holds only equal ones.
-            found += [Found(name, 1.0, True) for name in acronyms if name not in names]
-            results.append(
-                sorted((f for f in found if f.similarity >= threshold), key=lambda f: -f.similarity)
-            )
-        return results
-
-    def _rows(self, terms: Iterable[str]) -> dict[str, int]:
-        distinct = list(set(terms))
-        return dict(zip(distinct, find_all(self.terms, key_hashes(distinct)).tolist(), strict=True))
-
-    def _names(self, row: int) -> Array:
-        return (
-            self.postings[self.offsets[row] : self.offsets[row + 1]] if row != ABSENT else self.postings[:0]
-        )
-
-    def _rarity(self, row: int) -> float:
-        return math.log(1 + len(self.text_offsets) / max(len(self._names(row)), 1))
-
-    def _near(self, words: Sequence[str], rows: dict[str, int]) -> list[int]:
-        """The names that share the most of a phrase's rare words and ends, and those a few edits away."""
-        terms = [rows[term] for term in _query_terms(words) if term[0] != ACRONYM]
-        lists = [self._names(row)[:NAMES_PER_TERM] for row in terms]
-        names, which = np.unique(np.concatenate(lists), return_inverse=True)
-        shared = np.bincount(which, np.repeat([self._rarity(row) for row in terms], [len(n) for n in lists]))
-        key = "".join(words)
-        lengths = self.text_offsets[names + 1] - self.text_offsets[names]
-        excess = np.abs(lengths - len(" ".join(words).encode()))
-        ranked = names[np.lexsort((excess, -shared))].tolist()
-        close = {name: "".join(self.words(name)) for name in names[excess <= 3].tolist()}
-        edited = process.extract(key, close, scorer=OSA.distance, score_cutoff=_most_edits(key), limit=4)
-        return list(dict.fromkeys([*(name for _, _, name in edited), *ranked[:NAMES_PER_SEARCH]]))
+    def search(self, phrases: Iterable[Sequence[str]], threshold: float) -> Found:
+        """The names at least this similar to each phrase, which is given as its `name_words`."""
+        phrase, name, similarity, is_acronym = _search(self, Spelt.of(phrases), threshold).T
+        return Found(phrase.astype(np.int64), name.astype(np.int64), similarity, is_acronym > 0)
 
 
-def similarity(phrase: Sequence[str], name: Sequence[str], weights: dict[str, float]) -> float:
-    """Soft TF-IDF (Cohen et al. 2003). Hashtags have no spaces, so near-equal keys count as single words."""
-    if not phrase or not name:
-        return 0.0
-    total, unmatched, phrase_weights = 0.0, list(name), []
-    for word in phrase:
-        best = process.extractOne(word, unmatched, scorer=JaroWinkler.similarity, score_cutoff=SIMILAR_WORD)
-        # A misspelt word looks rare, so it takes the weight of the word that it stands for.
-        phrase_weights.append(weights[unmatched.pop(best[2]) if best else word])
-        total += phrase_weights[-1] ** 2 * best[1] if best else 0
-    score = total / math.hypot(*phrase_weights) / math.hypot(*(weights[word] for word in name))
-    ours, theirs = "".join(phrase), "".join(name)
-    if OSA.distance(ours, theirs) <= _most_edits(ours):
-        return max(score, JaroWinkler.similarity(ours, theirs))
-    return score
+@compiled
+def _word(spelt: Spelt, word: int) -> Array:
+    return spelt.text[spelt.letters[word] : spelt.letters[word + 1]]
 
 
-def _most_edits(key: str) -> int:
-    return min(len(key) // 5, 2)
+@compiled
+def _key(spelt: Spelt, name: int) -> Array:
+    return spelt.text[spelt.letters[spelt.words[name]] : spelt.letters[spelt.words[name + 1]]]
 
 
-def _query_terms(words: Sequence[str]) -> list[str]:
-    key = "".join(words)
-    edges = [START + key[:EDGE_LENGTH], END + key[-EDGE_LENGTH:]]
-    return [*dict.fromkeys(WORD + word for word in words), *edges, ACRONYM + key]
+@compiled
+def _term(kind: int, letters: Array) -> np.uint64:
+    value = np.uint64(kind)
+    for letter in letters:
+        value = value * np.uint64(HASH_BASE) + np.uint64(letter)
+    return value
 
 
-def _index_terms(words: Sequence[str]) -> list[str]:
-    acronym = [ACRONYM + "".join(word[0] for word in words)] if len(words) > 1 else []
-    return [*_query_terms(words)[:-1], *acronym]
+@compiled
+def _spelling_terms(spelt: Spelt, name: int) -> Array:
+    key = _key(spelt, name)
+    terms, count = np.empty(spelt.words[name + 1] - spelt.words[name] + 2, np.uint64), 2
+    terms[0], terms[1] = _term(START, key[:EDGE_LENGTH]), _term(END, key[-EDGE_LENGTH:])
+    for word in range(spelt.words[name], spelt.words[name + 1]):
+        terms[count], is_new = _term(WORD, _word(spelt, word)), True
+        for earlier in range(count):
+            is_new &= terms[earlier] != terms[count]
+        count += is_new
+    return terms[:count]
+
+
+@compiled
+def _index_terms(spelt: Spelt) -> tuple[Array, Array]:
+    hashes, offsets = (
+        np.empty(len(spelt.letters) + 3 * len(spelt.words), np.uint64),
+        np.zeros_like(spelt.words),
+    )
+    for name in range(len(offsets) - 1):
+        terms, starts = _spelling_terms(spelt, name), spelt.letters[spelt.words[name] : spelt.words[name + 1]]
+        for at in range(len(terms)):
+            hashes[offsets[name] + at] = terms[at]
+        hashes[offsets[name] + len(terms)] = _term(ACRONYM, spelt.text[starts])
+        offsets[name + 1] = offsets[name] + len(terms) + (len(starts) > 1)
+    return hashes[: offsets[-1]], offsets
+
+
+@compiled
+def _postings(index: NameSearch, term: np.uint64) -> Array:
+    row = find(index.terms, term)
+    return (
+        index.postings[:0] if row == ABSENT else index.postings[index.offsets[row] : index.offsets[row + 1]]
+    )
+
+
+@compiled
+def _rarity(index: NameSearch, term: np.uint64) -> float:
+    return float(np.log(1 + len(index.names.words) / max(len(_postings(index, term)), 1)))
+
+
+@compiled
+def _soft_tf_idf(index: NameSearch, phrases: Spelt, phrase: int, name: int) -> float:
+    """Cohen et al. 2003. A misspelt word looks rare, so it takes the weight of the word that it stands for."""
+    names = index.names
+    first, stop = names.words[name], min(names.words[name + 1], names.words[name] + 62)
+    shared = ours = theirs = 0.0
+    taken = 0
+    for word in range(phrases.words[phrase], phrases.words[phrase + 1]):
+        best, closest = SIMILAR_WORD, -1
+        for other in range(first, stop):
+            if not taken >> (other - first) & 1:
+                closeness = jaro_winkler(_word(phrases, word), _word(names, other))
+                best, closest = (closeness, other) if closeness > best else (best, closest)
+        weight = _rarity(index, _term(WORD, _word(phrases, word) if closest < 0 else _word(names, closest)))
+        ours += weight**2
+        if closest >= 0:
+            shared, taken = shared + best * weight**2, taken | 1 << (closest - first)
+    for other in range(first, stop):
+        theirs += _rarity(index, _term(WORD, _word(names, other))) ** 2
+    return float(shared / np.sqrt(max(ours * theirs, 1e-9)))
+
+
+@compiled
+def _search(index: NameSearch, phrases: Spelt, threshold: float) -> Array:
+    """(found, 4), with the columns of `Found`."""
+    shared, table = np.zeros(len(index.names.words), np.float32), new_edit_table()
+    found = [0.0 for _ in range(0)]
+    for phrase in range(len(phrases.words) - 1):
+        key, touched = _key(phrases, phrase), [np.int32(0) for _ in range(0)]
+        for term in _spelling_terms(phrases, phrase):
+            weight = _rarity(index, term)
+            for name in _postings(index, term)[:NAMES_PER_TERM]:
+                if shared[name] == 0:
+                    touched.append(name)
+                shared[name] += weight
+        # Hashtags have no spaces to go by, so a name a few edits away is compared as one word.
+        merits, is_edited = np.empty(len(touched)), np.zeros(len(touched), np.bool_)
+        for at, name in enumerate(touched):
+            other = _key(index.names, name)
+            is_edited[at] = is_within_edits(key, other, min(len(key) // 5, 2), table)
+            merits[at] = 1000 * is_edited[at] + shared[name] - abs(len(other) - len(key)) / 100
+            shared[name] = 0
+        for _ in range(min(NAMES_PER_SEARCH, len(touched))):
+            at = int(merits.argmax())
+            merits[at], similarity = -np.inf, _soft_tf_idf(index, phrases, phrase, touched[at])
+            if is_edited[at]:
+                similarity = max(similarity, jaro_winkler(key, _key(index.names, touched[at])))
+            if similarity >= threshold:
+                found.extend([float(phrase), float(touched[at]), similarity, 0.0])
+        # An acronym is compared with the name's acronym, and the index holds only equal ones.
+        for name in _postings(index, _term(ACRONYM, key))[:NAMES_PER_SEARCH]:
+            found.extend([float(phrase), float(name), 1.0, 1.0])
+    return np.array(found).reshape(-1, 4)

@@ -1,13 +1,13 @@
 """The profiles that a mention might mean: exact aliases, then approximate search, pruned to a few."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dlocrl_models.arrays import Array, compiled, offsets_of
+from dlocrl_models.arrays import Array, compiled, offsets_of, owners, values_of
 from dlocrl_models.gazetteer.tables import FULL_NAME, Aliases, Gazetteer
 from dlocrl_models.geo import manhattan_km
 from dlocrl_models.text.characters import code_points
@@ -22,7 +22,7 @@ LEAST_SIMILARITY = 0.6
 LONGEST_SEARCHED = 80
 _LOG_MARGIN = 5.5
 _SETTLED_SHARE = 0.6
-_ARTICLE_OR_POSSESSIVE = re.compile(r"^[#@]?the\s*|['’]?s$", re.IGNORECASE)
+_ARTICLE_OR_POSSESSIVE = r"(?i)^[#@]?the\s*|['’]?s$"
 
 
 class Mentions(NamedTuple):
@@ -57,7 +57,7 @@ class Candidates(NamedTuple):
 
 def find_candidates(mentions: Mentions, gazetteer: Gazetteer, vectors: WordVectors) -> Candidates:
     spellings = mentions.surface.dictionary_encode()
-    hits = _hits(spellings.dictionary.to_pylist(), gazetteer, vectors)
+    hits = _hits(spellings.dictionary, gazetteer, vectors)
     spelling = spellings.indices.to_numpy().astype(np.int64)
     row, hit, log_share = _prune(mentions.text, spelling, mentions.lat, mentions.lon, hits, gazetteer.aliases)
     return Candidates(
@@ -75,37 +75,27 @@ def _at(values: Array, rows: Array, padding: int) -> Array:
     return result
 
 
-def _hits(spellings: Sequence[str], gazetteer: Gazetteer, vectors: WordVectors) -> Hits:
-    aliases = gazetteer.aliases
-    exact, bare = (
-        find_all(aliases.hash_index, key_hashes(forms)).tolist()
-        for forms in (spellings, [_ARTICLE_OR_POSSESSIVE.sub("", spelling) for spelling in spellings])
-    )
-    found = [{b: 0.97, a: 1.0} for a, b in zip(exact, bare, strict=True)]
+def _hits(spellings: pa.Array, gazetteer: Gazetteer, vectors: WordVectors) -> Hits:
+    aliases, everyone = gazetteer.aliases, np.arange(len(spellings))
+    bare_spellings = pc.replace_substring_regex(spellings, _ARTICLE_OR_POSSESSIVE, "")
+    exact, bare = (find_all(aliases.hash_index, key_hashes(forms)) for forms in (spellings, bare_spellings))
+    # A full name needs no search; nor does a city's name, which is no venue at all.
+    known, is_settled = exact[exact != ABSENT], np.zeros(len(exact), bool)
+    rows = values_of(aliases.offsets, known)
+    owner = owners(offsets_of(aliases.offsets[known + 1] - aliases.offsets[known]))
+    has_full_name = np.bincount(owner, aliases.sources[rows] & FULL_NAME, len(known)) > 0
+    is_settled[exact != ABSENT] = has_full_name | (gazetteer.alias_usage.locality_checkins[known] > 0)
+    sought = np.flatnonzero(~is_settled & (pc.utf8_length(spellings).to_numpy() <= LONGEST_SEARCHED))
+    found = gazetteer.search.search(_phrases(spellings.take(sought).to_pylist(), vectors), LEAST_SIMILARITY)
 
-    def is_settled(alias: int) -> bool:
-        """A full name needs no search; nor does a city's name, which is no venue at all."""
-        sources = aliases.sources[aliases.offsets[alias] : aliases.offsets[alias + 1]]
-        return bool((sources & FULL_NAME).any() or gazetteer.alias_usage.locality_checkins[alias])
-
-    unsettled = [
-        i
-        for i, alias in enumerate(exact)
-        if (alias == ABSENT or not is_settled(alias)) and len(spellings[i]) <= LONGEST_SEARCHED
-    ]
-    phrases = _phrases([spellings[i] for i in unsettled], vectors)
-    for i, names in zip(unsettled, gazetteer.search.search(phrases, LEAST_SIMILARITY), strict=True):
-        for name in names:
-            # Initials fit many names by chance.
-            similarity = LEAST_SIMILARITY if name.is_acronym else 0.95 * name.similarity
-            found[i].setdefault(int(gazetteer.searched_alias[name.name]), similarity)
-    for hit in found:
-        hit.pop(ABSENT, None)
-    return Hits(
-        offsets_of([len(hit) for hit in found]),
-        np.array([alias for hit in found for alias in hit], np.int64),
-        np.array([similarity for hit in found for similarity in hit.values()], np.float64),
-    )
+    spelling = np.concatenate([everyone, everyone, sought[found.phrase]])
+    alias = np.concatenate([exact, bare, gazetteer.searched_alias[found.name]])
+    # Initials fit many names by chance.
+    near = np.where(found.is_acronym, LEAST_SIMILARITY, 0.95 * found.similarity)
+    similarity = np.concatenate([np.ones(len(exact)), np.full(len(bare), 0.97), near])
+    _, first = np.unique(spelling * (len(aliases.offsets) + 1) + alias + 1, return_index=True)
+    kept = first[alias[first] != ABSENT]
+    return Hits(offsets_of(np.bincount(spelling[kept], minlength=len(exact))), alias[kept], similarity[kept])
 
 
 def _phrases(spellings: Sequence[str], vectors: WordVectors) -> list[list[str]]:

@@ -101,7 +101,9 @@ def evaluate(workspace: Workspace, labels_path: Path) -> "Metrics":
     tweets = read_label_file(workspace, labels_path, catalog_dir)
     if not tweets:
         raise DlocrlError(f"{labels_path.name} holds no labelled tweets.")
-    annotator = Annotator.load(workspace.models.path(model), catalog_dir, load_overrides(workspace))
+    annotator = Annotator.load(
+        workspace.models.path(model), catalog_dir, load_overrides(workspace, catalog_dir)[0]
+    )
     return evaluation.evaluate(annotator, tweets)
 
 
