@@ -278,3 +278,49 @@ def test_a_point_is_never_swapped_to_fit(posts):
 def test_an_empty_file_holds_nothing(posts, content):
     read = posts(content)
     assert read.posts + read.rejects == []
+
+
+def test_a_byte_order_mark_counts_only_at_the_start(posts):
+    assert posts(b"id,text\n1,\xff\xfe\n").column("text") == ["ÿþ"]
+
+
+def test_parquet_columns_that_cannot_become_text(posts, parquet):
+    unknown_zone = pa.array([0, 0], pa.timestamp("us", "Mars/Olympus"))
+    read = posts(parquet(id=[1, 2], text=[b"caf\xe9", "café".encode()], lang=unknown_zone))
+    assert (read.column("text"), read.column("lang")) == (["caf\ufffd", "café"], [None, None])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        jsonl(V1 | {"retweeted_status": V1 | {"id_str": "5", "user": {"id": 6}}}, V1),
+        jsonl(
+            {
+                "rest_id": "1",
+                "legacy": {
+                    "full_text": "a",
+                    "retweeted_status_result": {
+                        "result": {"tweet": {"rest_id": "5", "legacy": {"user_id_str": "6"}}}
+                    },
+                },
+            },
+            {"rest_id": "2", "legacy": {"full_text": "b"}},
+        ),
+        jsonl(
+            {
+                "id": "1",
+                "text": "a",
+                "referenced_tweets": [{"type": "retweeted", "id": "5", "author_id": "6"}],
+            },
+            {"id": "2", "text": "b", "referenced_tweets": [{"type": "quoted", "id": "5", "author_id": "6"}]},
+        ),
+        "status_id,text,retweet_status_id,retweet_user_id\nx1,a,x5,x6\nx2,b,0,NA\n",
+        "tweet_id,text,sourcetweet_type,sourcetweet_id,sourcetweet_author_id\n1,a,retweeted,5,6\n2,b,quoted,5,6\n",
+    ],
+)
+def test_a_retweet_names_its_original_and_a_quote_does_not(posts, content):
+    fields = ("is_retweet", "retweeted_id", "retweeted_author_id")
+    assert [[post[field] for field in fields] for post in posts(content).posts] == [
+        [True, "5", "6"],
+        [False, None, None],
+    ]

@@ -103,3 +103,9 @@ def test_a_list_without_points_says_so(venues):
 def test_refusals_name_the_cause(venues, content, cause):
     with pytest.raises(RefusedFileError, match=cause):
         venues(content)
+
+
+def test_a_box_is_applied_to_parquet_from_polars(venues, parquet):
+    ids = pa.array(["a", "b"], pa.string_view())
+    content = parquet(id=ids, name=ids, lat=[1.3, 40.7], lon=[103.8, -74.0])
+    assert venues(content, bounding_box=(103, 1, 104, 2)).column("name") == ["a"]

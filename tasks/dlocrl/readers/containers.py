@@ -35,7 +35,7 @@ class DamagedError(EOFError):
     """The bytes so far were good, and the rest is lost."""
 
 
-_DAMAGE = (
+_DAMAGE: tuple[Any, ...] = (
     EOFError,
     OSError,
     zlib.error,

@@ -46,7 +46,14 @@ _ORIGINAL = spellings(
     "retweeted_id retweet_id retweet_status_id retweeted_status_id referenced_tweets.retweeted.id "
     "retweeted_status.id_str retweeted_status.id"
 )
+_ORIGINAL_AUTHOR = spellings(
+    "retweeted_author_id retweeted_user_id retweet_user_id user_rt_id retweeted_status.user.id_str "
+    "retweeted_status.user.id"
+)
+# Some tools keep the original of a retweet and of a quote in the same columns, and say which it is.
 _RELATION = spellings("tweet_type sourcetweet_type")
+_RELATED = spellings("retweet_or_quote_id sourcetweet_id")
+_RELATED_AUTHOR = spellings("retweet_or_quote_user_id sourcetweet_author_id")
 _POINT = PointColumns(
     lon_lat=spellings("geo.coordinates.coordinates coordinates.coordinates coords_coords"),
     lat_lon=PointColumns().lat_lon + spellings("geo_coords geo.coordinates tweet_coord"),
@@ -54,8 +61,8 @@ _POINT = PointColumns(
 # Columns that tell one tool's export from another's, and those that only such an export gives meaning to.
 _BY_TOOL = spellings("timezone place parsed_created_at __twarc.version sourcetweet_text truncated")
 WANTED = frozenset(
-    ID + TEXT + _TIME + AUTHOR + _LANG + _APP + LINK + _IS_RETWEET + _ORIGINAL + _RELATION + _BY_TOOL
-) | {*_POINT.keys}
+    (*ID, *TEXT, *_TIME, *AUTHOR, *_LANG, *_APP, *LINK, *_POINT.keys, *_BY_TOOL, *_IS_RETWEET)
+).union(_ORIGINAL, _ORIGINAL_AUTHOR, _RELATION, _RELATED, _RELATED_AUTHOR)
 
 NO_ID = "the post has no id"
 LOST_ID = "the id was rounded, by a spreadsheet or a float, and no link restores it"
@@ -64,10 +71,7 @@ LOST_ID = "the id was rounded, by a spreadsheet or a float, and no link restores
 def read_post_columns(chunk: Chunk, is_typed: bool, derive_ids: bool) -> tuple[pa.Table, list[str]]:
     """The sound posts, and warnings. Others join the chunk's rejects. Ids in a typed format are trusted."""
     warnings = []
-    relation = pc.utf8_lower(chunk.pick(_RELATION))
-    is_marked = pc.or_(
-        chunk.pick(_ORIGINAL).is_valid(), pc.is_in(relation, pa.array(["retweet", "retweeted"]))
-    )
+    is_marked, *original = _original(chunk)
     text = _text(chunk, is_marked)
     times = _times(chunk)
     if pc.and_(times.is_null(), chunk.pick(_TIME, is_stated)).true_count:
@@ -86,10 +90,22 @@ def read_post_columns(chunk: Chunk, is_typed: bool, derive_ids: bool) -> tuple[p
         ids = pc.coalesce(ids, _content_ids(authors, times, text))
     is_twint = chunk.has(["timezone"]) and chunk.has(["tweet"])
     lat, lon = read_points(chunk, _point_columns(chunk, is_twint), warnings)
-    is_retweet = pc.or_(pc.or_(is_marked, as_flag(chunk.pick(_IS_RETWEET))), matches(text, r"^RT ?@\w"))
+    is_retweet = pc.or_(is_marked, matches(text, r"^RT ?@\w"))
     apps = each_distinct(chunk.pick(() if is_twint else _APP), _app_name, pa.string())
     lines = pa.array(chunk.lines, pa.int64())
-    columns = [ids, times, authors, text, lat, lon, pc.utf8_lower(chunk.pick(_LANG)), is_retweet, apps, lines]
+    columns = [
+        ids,
+        times,
+        authors,
+        text,
+        lat,
+        lon,
+        pc.utf8_lower(chunk.pick(_LANG)),
+        is_retweet,
+        *original,
+        apps,
+        lines,
+    ]
     faults = {
         "the post has no text": text.is_null(),
         LOST_ID: pc.and_(is_lost, ids.is_null()),
@@ -97,6 +113,24 @@ def read_post_columns(chunk: Chunk, is_typed: bool, derive_ids: bool) -> tuple[p
         f"the text is longer than {limits.TEXT_CHARS:,} characters": is_too_long(text, limits.TEXT_CHARS),
     }
     return chunk.keep(pa.Table.from_arrays(columns, schema=POSTS.arrow), faults), warnings
+
+
+def _original(chunk: Chunk) -> tuple[pa.Array, pa.Array, pa.Array]:
+    """Whether the file marks each post as a retweet, and of which post and author."""
+
+    def usable(values: pa.Array) -> pa.Array:
+        ids = as_id(values)
+        return only(matches(ids, r"^[1-9]\d*$"), ids)
+
+    is_named = pc.is_in(pc.utf8_lower(chunk.pick(_RELATION)), pa.array(["retweet", "retweeted"]))
+    # An id that was rounded still shows that there is an original. 0, -1 and False show that there is none.
+    has_original = matches(chunk.pick(_ORIGINAL, as_id), "^[1-9]")
+    is_marked = pc.or_(pc.or_(is_named, has_original), as_flag(chunk.pick(_IS_RETWEET)))
+    post, author = (
+        chunk.pick(_ORIGINAL + _RELATED, usable),
+        chunk.pick(_ORIGINAL_AUTHOR + _RELATED_AUTHOR, usable),
+    )
+    return is_marked, only(is_marked, post), only(is_marked, author)
 
 
 def _text(chunk: Chunk, is_retweet: pa.Array) -> pa.Array:

@@ -18,6 +18,7 @@ class PostFormat(NamedTuple):
     lang: Getter
     source: Getter
     retweeted_id: Getter
+    retweeted_author_id: Getter
     truncated: Getter = lambda post: None
 
 
@@ -25,7 +26,9 @@ _v2_text = path("note_tweet.text note_post.text text")
 _v2_references = path("referenced_tweets referenced_posts")
 _graphql_note = path("note_tweet.note_tweet_results.result.text")
 _graphql_short_text = path("legacy.full_text")
-_graphql_original = path("legacy.retweeted_status_result.result.tweet legacy.retweeted_status_result.result")
+_graphql_id = path("rest_id legacy.id_str")
+_graphql_author = path("legacy.user_id_str core.user_results.result.rest_id")
+_graphql_retweeted = path("legacy.retweeted_status_result.result.tweet legacy.retweeted_status_result.result")
 _scraped_content = path("rawContent content")
 _scraped_lat, _scraped_lon = path("coordinates.latitude"), path("coordinates.longitude")
 
@@ -48,6 +51,10 @@ def v2_original(post: Json) -> Json:
 def _escaped(text: object) -> object:
     """Long posts arrive unescaped. Escaping them lets one decoding serve every row."""
     return text.replace("&", "&amp;") if isinstance(text, str) else text
+
+
+def _graphql_original(post: Json) -> Json:
+    return first_object(_graphql_retweeted(post))
 
 
 def _graphql_text(post: Json) -> object:
@@ -79,6 +86,7 @@ V1 = PostFormat(
     lang=path("lang"),
     source=path("source"),
     retweeted_id=path("retweeted_status.id_str retweeted_status.id"),
+    retweeted_author_id=path("retweeted_status.user.id_str retweeted_status.user.id"),
     truncated=_v1_is_truncated,
 )
 V2 = PostFormat(
@@ -91,19 +99,19 @@ V2 = PostFormat(
     lang=path("lang"),
     source=path("source"),
     retweeted_id=lambda post: v2_original(post).get("id"),
+    retweeted_author_id=lambda post: v2_original(post).get("author_id"),
 )
 GRAPHQL = PostFormat(
-    tweet_id=path("rest_id legacy.id_str"),
-    text=lambda post: _graphql_text(first_object(_graphql_original(post))) or _graphql_text(post),
+    tweet_id=_graphql_id,
+    text=lambda post: _graphql_text(_graphql_original(post)) or _graphql_text(post),
     created_at=path("legacy.created_at"),
-    author_id=path("legacy.user_id_str core.user_results.result.rest_id"),
+    author_id=_graphql_author,
     lat=path("legacy.coordinates.coordinates.1 legacy.geo.coordinates.0"),
     lon=path("legacy.coordinates.coordinates.0 legacy.geo.coordinates.1"),
     lang=path("legacy.lang"),
     source=path("source legacy.source"),
-    retweeted_id=path(
-        "legacy.retweeted_status_result.result.rest_id legacy.retweeted_status_result.result.tweet.rest_id"
-    ),
+    retweeted_id=lambda post: _graphql_id(_graphql_original(post)),
+    retweeted_author_id=lambda post: _graphql_author(_graphql_original(post)),
 )
 SCRAPED = PostFormat(
     tweet_id=path("id_str id"),
@@ -115,4 +123,5 @@ SCRAPED = PostFormat(
     lang=path("lang"),
     source=path("sourceLabel"),
     retweeted_id=path("retweetedTweet.id"),
+    retweeted_author_id=path("retweetedTweet.user.id"),
 )

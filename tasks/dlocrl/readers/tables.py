@@ -199,6 +199,8 @@ def _leaves(columns: Iterable[tuple[str, pa.Array]]) -> Iterator[tuple[str, pa.A
             yield from _leaves([(name, array.storage)])
         elif pa.types.is_dictionary(kind):
             yield from _leaves([(name, array.dictionary_decode())])
+        elif pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
+            yield name, array.cast(pa.string() if pa.types.is_string_view(kind) else pa.binary())
         elif pa.types.is_struct(kind):
             yield from _leaves(zip((f"{name}.{field.name}" for field in kind), array.flatten(), strict=True))
         elif pa.types.is_map(kind):

@@ -50,9 +50,10 @@ def lines(member: Member, first_limit: int = limits.LINE_BYTES) -> Iterator[tupl
 
 def _evidence(head: bytes) -> bytes:
     """The first few characters beyond ASCII. Judged on more, one corrupt byte would garble a whole file."""
-    runs = [run[0] for run in islice(_BEYOND_ASCII.finditer(head), 4)]
-    is_marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return b"".join(run + b"    " for run in ([head[:2]] if is_marked else runs))
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return head[:2] + b"  "
+    runs = islice(_BEYOND_ASCII.finditer(head), 4)
+    return b"".join((b" " if run.start() else b"") + run[0] + b"    " for run in runs)
 
 
 def _with_content(member: Member, content: Iterator[bytes]) -> Member:

@@ -36,7 +36,12 @@ def as_text(values: Sequence[Any] | pa.Array) -> pa.Array:
         is_whole = pc.and_(pc.less(pc.abs(values), exact_below), pc.equal(pc.floor(values), values))
         whole = only(is_whole, values).cast(pa.int64())
         return pc.coalesce(whole.cast(pa.string()), values.cast(pa.string()))
-    return values.cast(pa.string())
+    try:
+        return values.cast(pa.string())
+    except pa.ArrowInvalid:
+        if pa.types.is_temporal(values.type):
+            return pa.nulls(len(values), pa.string())
+        return as_text([raw and raw.decode(errors="replace") for raw in values.to_pylist()])
 
 
 def as_column(values: Sequence[Any], is_numeric: bool) -> pa.Array:

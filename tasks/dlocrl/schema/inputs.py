@@ -23,6 +23,8 @@ POSTS = Table(
         *point_columns("the post's exact point"),
         Column("lang", pa.string(), "The language, as the file gives it."),
         Column("is_retweet", pa.bool_(), "Whether the text is someone else's.", is_required=True),
+        Column("retweeted_id", pa.string(), "The id of a retweet's original, where the file gives it."),
+        Column("retweeted_author_id", pa.string(), "The author of that original, where the file gives it."),
         Column("source", pa.string(), "The name of the app that sent it."),
         _LINE,
     ),
