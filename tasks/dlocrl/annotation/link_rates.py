@@ -1,5 +1,6 @@
 """Finding the days on which far fewer tweets were linked to a place than on the days around them."""
 
+import math
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -11,7 +12,7 @@ from dlocrl.validation.drift import least_plausible, sharp_drops
 from dlocrl.workspace import Workspace
 
 LEAST_LINK_SHARE = 0.2
-_FEWEST_TWEETS = 50
+_FEWEST_TWEETS = 100
 _NEIGHBOURS = 14
 
 
@@ -24,7 +25,9 @@ class _Counts(NamedTuple):
         return self.linked / self.tweets
 
     def least_linked(self, usual_rate: float) -> int:
-        return least_plausible(self.tweets * usual_rate * LEAST_LINK_SHARE)
+        """Fewer is a collapse: far below usual, and too few even for a quiet day at half the usual rate."""
+        expected = self.tweets * usual_rate
+        return min(math.ceil(expected * LEAST_LINK_SHARE), least_plausible(expected / 2))
 
 
 def collapsed_days(

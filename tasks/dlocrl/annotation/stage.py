@@ -1,7 +1,8 @@
 """The steps of the annotate stage, which the DAG runs as tasks and the commands run in one process."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import Any
 
@@ -11,10 +12,11 @@ from dlocrl.annotation.inference import make_pieces
 from dlocrl.annotation.planning import WorkItem, plan
 from dlocrl.annotation.publishing import Summary, publish
 from dlocrl.errors import InputAlertError
-from dlocrl.store import history, ledger
+from dlocrl.store import history, ledger, pieces
 from dlocrl.store.dumps import scan_inbox
 from dlocrl.store.forget import apply_deletions
 from dlocrl.validation import CheckFailedError
+from dlocrl.validation.gate import load_library
 from dlocrl.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -36,7 +38,8 @@ def backfill(
 ) -> Summary:
     """Store new dumps, then annotate again the days from `first` to `last`, or those that are stale."""
     with history.recorded(workspace, "backfill" if first or last or stale else "annotate") as run:
-        ingest(workspace)
+        with ThreadPoolExecutor(1) as background:
+            _ingest(workspace, while_reading=lambda: background.submit(_import_slow_libraries))
         work = _joined(plan(workspace, first, last, stale))
         if work:
             make_pieces(workspace, work.stamp, work.pieces)
@@ -45,6 +48,16 @@ def backfill(
 
 def ingest(workspace: Workspace) -> None:
     """Store the tweets of each new dump, and obey its notices. `finish` reports any bad file."""
+    _ingest(workspace, while_reading=lambda: None)
+
+
+def _import_slow_libraries() -> None:
+    """Reading runs mostly outside Python, so these seconds can be spent on another core meanwhile."""
+    load_library()
+    import dlocrl_models.annotator  # noqa: F401
+
+
+def _ingest(workspace: Workspace, while_reading: Callable[[], object]) -> None:
     workspace.clear_leftovers()
     with workspace.lock("ingest"):
         inbox = scan_inbox(workspace, "tweets")
@@ -54,8 +67,12 @@ def ingest(workspace: Workspace) -> None:
         ]:
             ledger.update(workspace, dropped=gone)
         if unread := ledger.unread(workspace, inbox.dumps):
+            # Both threads need pandas, and two imports of one package at once can fail.
+            import pandas  # noqa: F401
+
             from dlocrl.store.merging import store_dumps
 
+            while_reading()
             store_dumps(workspace, unread)
     apply_deletions(workspace)
 
@@ -76,12 +93,13 @@ def finish(workspace: Workspace, items: Iterable[Mapping[str, Any]], accept_drif
 
 def _joined(items: Iterable[Mapping[str, Any]]) -> WorkItem | None:
     shares = msgspec.convert(list(items), list[WorkItem])
-    pieces = [piece for share in shares for piece in share.pieces]
-    return msgspec.structs.replace(shares[0], pieces=pieces) if shares else None
+    together = [piece for share in shares for piece in share.pieces]
+    return msgspec.structs.replace(shares[0], pieces=together) if shares else None
 
 
 def _finish(workspace: Workspace, work: WorkItem | None, accept_drift: bool, run: history.Run) -> Summary:
     summary = publish(workspace, work, accept_drift) if work else Summary()
+    pieces.discard_published(workspace)
     run.summary = (
         f"Published {summary.mentions:,} mentions from {summary.tweets:,} tweets"
         if work

@@ -24,7 +24,7 @@ from dlocrl.workspace import Workspace
 logger = logging.getLogger(__name__)
 
 _TWEETS_PER_MERGE = 2_000_000
-_TWEETS_PER_CHECK = 250_000
+_TWEETS_PER_CHECK = 500_000
 
 
 def store_dumps(workspace: Workspace, dumps: Iterable[Dump]) -> None:
@@ -74,7 +74,7 @@ def _merge(workspace: Workspace, staged: Sequence[StagedDump], scratch: Path) ->
         new_tweets = connection.sql(read_sql("store/new_tweets.sql"), params={"undated": undated})
         written = {}
         for name, parts in groupby(
-            _checked(workspace, new_tweets.to_arrow_reader(_TWEETS_PER_CHECK)), itemgetter(0)
+            _checked(workspace, new_tweets.to_arrow_reader(partitions.ROWS_PER_GROUP)), itemgetter(0)
         ):
             target = path_of(workspace, TWEETS, name)
             start = stored[name].tweets.next_position if name in stored else 0
@@ -98,9 +98,9 @@ def _may_share_ids(connection: duckdb.DuckDBPyConnection, stored: dict[str, Part
 
 def _checked(workspace: Workspace, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.Table]]:
     """Split rows that come sorted by partition, and pass them through the suite."""
-    for batch in batches:
-        rows = pa.table(batch).select(TWEETS.arrow.names).cast(TWEETS.arrow)
-        runs = pc.run_end_encode(batch["partition"])
+    for batch in partitions.regroup(map(pa.table, batches), _TWEETS_PER_CHECK):
+        rows = batch.select(TWEETS.arrow.names).cast(TWEETS.arrow)
+        runs = pc.run_end_encode(batch["partition"].combine_chunks())
         ends = runs.run_ends.to_pylist()
         spans = zip(runs.values.to_pylist(), [0, *ends], ends, strict=False)
         parts = {name: rows.slice(start, end - start) for name, start, end in spans}

@@ -11,6 +11,8 @@ import msgspec
 import pyarrow as pa
 
 from dlocrl import files
+from dlocrl.schema.store import MENTIONS
+from dlocrl.store import partitions
 from dlocrl.store.partitions import Span, Stamp
 from dlocrl.workspace import Workspace
 
@@ -29,7 +31,7 @@ class Piece(msgspec.Struct, frozen=True, array_like=True):
 
 def folder(workspace: Workspace, stamp: Stamp) -> Path:
     """While it exists, the stamp's versions are not pruned."""
-    return workspace.run_dir(_RUN_KIND, f"{stamp.catalog}_{stamp.model}_{stamp.overrides}")
+    return workspace.run_dir(_RUN_KIND, _run_name(stamp))
 
 
 def write(workspace: Workspace, piece: Piece, mentions: pa.Table, span: Span, scratch: Path) -> None:
@@ -51,10 +53,36 @@ def read(path: Path) -> tuple[pa.Table, Span]:
 def discard(workspace: Workspace, starts: Mapping[str, int]) -> None:
     """Delete the pieces of each named partition from the given position on, whatever made them."""
     with workspace.lock("pieces"):
+        for path, piece in _waiting(workspace):
+            if piece.partition in starts and piece.start >= starts[piece.partition]:
+                path.unlink()
+
+
+def discard_published(workspace: Workspace) -> None:
+    """Delete what a run that was killed just after publishing has left, and the folders that are empty."""
+    with workspace.lock(), workspace.lock("pieces"):
+        waiting = _waiting(workspace)
+        stored = partitions.load(workspace) if waiting else {}
+        for path, piece in waiting:
+            if piece.partition not in stored:
+                continue
+            made_with = {_run_name(span.stamp) for span in stored[piece.partition].mentions.spans}
+            published = partitions.path_of(workspace, MENTIONS, piece.partition)
+            is_covered = (
+                made_with == {path.parent.name} and piece.stop <= stored[piece.partition].annotated_until
+            )
+            # A piece made since then belongs to a backfill.
+            if is_covered and path.stat().st_mtime_ns <= published.stat().st_mtime_ns:
+                path.unlink()
         for run in (workspace.work / "runs" / _RUN_KIND).glob("*"):
-            for path in run.glob("*.arrow"):
-                partition, start, _ = path.stem.split(".")
-                if partition in starts and int(start) >= starts[partition]:
-                    path.unlink()
             with suppress(OSError):
                 run.rmdir()
+
+
+def _waiting(workspace: Workspace) -> list[tuple[Path, Piece]]:
+    paths = (workspace.work / "runs" / _RUN_KIND).glob("*/*.arrow")
+    return [(path, msgspec.convert(path.stem.split("."), Piece, strict=False)) for path in paths]
+
+
+def _run_name(stamp: Stamp) -> str:
+    return f"{stamp.catalog}_{stamp.model}_{stamp.overrides}"

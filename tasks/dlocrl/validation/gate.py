@@ -68,16 +68,27 @@ def _checked_columns(table: Table, suite: Any) -> list[str]:
     return [column.name for column in table.columns if f'"{column.name}"' in arguments]
 
 
+def load_library() -> None:
+    """Do now the slow import that the first check would wait for."""
+    with _ONE_AT_A_TIME:
+        _batch_definition()
+
+
 @cache
 def _batch_definition() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     import great_expectations as gx
+    from great_expectations.data_context.types import base
     from great_expectations.execution_engine import pandas_execution_engine
 
     # Turns off a fingerprint of the frame, which nothing here uses and which costs more than the checks.
     pandas_execution_engine.HASH_THRESHOLD = 0
-    context: Any = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = {"globally": False}
+    # By default the context makes a temporary folder for a documentation site, which a crash would leave.
+    stores = base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False)
+    config = base.DataContextConfig(
+        store_backend_defaults=stores, progress_bars=base.ProgressBarsConfig(False)
+    )
+    context = gx.get_context(config, mode="ephemeral")
     asset = context.data_sources.add_pandas("dlocrl").add_dataframe_asset("rows")
     return asset.add_batch_definition_whole_dataframe("all")
 
