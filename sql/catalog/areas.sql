@@ -21,6 +21,6 @@ namesakes AS MATERIALIZED (
 centres AS (SELECT words, median(lat) AS lat, median(lon) AS lon FROM namesakes GROUP BY words HAVING count(*) >= 8)
 SELECT words, centres.lat, centres.lon
 FROM centres JOIN namesakes USING (words)
-WHERE NOT ends_with_place_word(words) AND words NOT LIKE 'the %' AND length(words) > 3
+WHERE NOT ends_with_place_word(words) AND NOT regexp_matches(words, '^the | (point|city)$') AND length(words) > 3
 GROUP BY ALL
 HAVING median(distance_m(centres.lat, centres.lon, namesakes.lat, namesakes.lon)) BETWEEN 300 AND 1500;

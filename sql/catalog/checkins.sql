@@ -1,7 +1,8 @@
 -- parsed_checkins, listed_venues -> checkins and venues: each once, and inside the bounding box.
 CREATE MACRO is_in_box(lat, lon) AS coalesce(
     lat BETWEEN getvariable('box')[2] AND getvariable('box')[4] AND CASE
-        WHEN getvariable('box')[1] > getvariable('box')[3] THEN lon >= getvariable('box')[1] OR lon <= getvariable('box')[3]
+        WHEN getvariable('box')[1] > getvariable('box')[3]
+            THEN lon >= getvariable('box')[1] OR lon <= getvariable('box')[3]
         ELSE lon BETWEEN getvariable('box')[1] AND getvariable('box')[3]
     END, true
 );
@@ -24,7 +25,8 @@ FROM once
 WHERE is_in_box(lat, lon);
 
 CREATE TABLE venues AS
-SELECT DISTINCT * REPLACE (regexp_replace(trim(name), '\s+', ' ', 'g') AS name, nullif(nullif(category, 'NA'), 'N/A') AS category)
+SELECT DISTINCT * REPLACE (regexp_replace(trim(name), '\s+', ' ', 'g') AS name,
+    nullif(nullif(category, 'NA'), 'N/A') AS category)
 FROM listed_venues;
 
 DROP TABLE parsed_checkins;

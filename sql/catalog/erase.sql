@@ -2,10 +2,13 @@
 -- Every step may run again on tables that it has already changed.
 CREATE TABLE withdrawn AS
 SELECT poi_id
-FROM old_poi_visits SEMI JOIN erased USING (poi_id)
+FROM erased
 WHERE poi_id NOT IN (SELECT poi_id FROM old_pois WHERE is_listed)
+EXCEPT
+SELECT poi_id
+FROM old_poi_visits ANTI JOIN erased USING (tweet_id)
 GROUP BY poi_id
-HAVING count(DISTINCT coalesce(author_id, '')) FILTER (tweet_id NOT IN (SELECT tweet_id FROM erased)) < getvariable('min_authors');
+HAVING count_authors(author_id) >= getvariable('min_authors');
 
 CREATE TABLE poi_visits AS
 FROM old_poi_visits ANTI JOIN erased USING (tweet_id) ANTI JOIN withdrawn USING (poi_id) ORDER BY poi_id, tweet_id;

@@ -1,4 +1,5 @@
--- Recorded deletions apply to the inboxes each time they are read, and to every copy of a tweet, even one with no author.
+-- Recorded deletions apply to the inboxes each time they are read, and to every copy of a tweet, even one with
+-- no author.
 DELETE FROM parsed_checkins
 WHERE tweet_id IN (SELECT tweet_id FROM parsed_checkins WHERE is_deleted(tweet_id, author_id));
 

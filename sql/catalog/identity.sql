@@ -5,8 +5,10 @@ CREATE TABLE member_keys AS
 SELECT profile, weight, first_at, md5_number_lower(key) AS record_key
 FROM (
     SELECT profile, weight, first_at, unnest([
-        concat_ws(' ', name_key, round(lat, 5), round(lon, 5), CASE WHEN lat IS NULL THEN concat(address, locality, venue_id) END),
-        -- A short id may be a row number that the next list gives to another venue, so the name or the point must agree too.
+        concat_ws(' ', name_key, round(lat, 5), round(lon, 5), CASE WHEN lat IS NULL
+            THEN concat(address, locality, venue_id) END),
+        -- A short id may be a row number that the next list gives to another venue, so the name or the point
+        -- must agree too.
         CASE WHEN length(venue_id) >= 16 THEN 'id:' || venue_id ELSE 'name:' || venue_id || ' ' || match_key END,
         CASE WHEN length(venue_id) < 16 THEN 'point:' || venue_id || ' ' || round(lat, 4) || ' ' || round(lon, 4) END
     ]) AS key
@@ -23,7 +25,8 @@ WITH by_record AS (
 by_place AS (
     -- The old records have left the inbox, and the same name is close by.
     SELECT profile, poi_id, -distance_m(old.lat, old.lon, members.lat, members.lon) AS strength
-    FROM (SELECT *, unnest(cells_around(lat, lon, 150)) AS cell FROM earlier_pois ANTI JOIN by_record USING (poi_id)) AS old
+    FROM (SELECT *, unnest(cells_around(lat, lon,
+        150)) AS cell FROM earlier_pois ANTI JOIN by_record USING (poi_id)) AS old
     JOIN (FROM members SEMI JOIN profiles USING (profile) ANTI JOIN by_record USING (profile)) AS members
         ON old.cell = cell(members.lat, members.lon, 150) AND lower(old.name) = lower(members.readable)
     WHERE strength >= -150

@@ -16,12 +16,16 @@ CREATE MACRO cells_around(lat, lon, radius_m) AS
     cells_in_row(floor(grid_y(lat, radius_m) - 0.5), lon, radius_m)
     || cells_in_row(floor(grid_y(lat, radius_m) + 0.5), lon, radius_m);
 
+-- A pattern for any of a comma-separated list of patterns, which may run over several lines.
+CREATE MACRO any_of(choices) AS '(' || regexp_replace(choices, ',\s+', '|', 'g') || ')';
+
 -- Made of the name's letters in order, from its first: "msg", "fidi", "wburg".
 CREATE MACRO is_abbreviation(short_key, words) AS
-    length(short_key) BETWEEN 2 AND 10 AND regexp_replace(words, '^the ', '') LIKE array_to_string(string_split(short_key, ''), '%') || '%';
+    length(short_key) BETWEEN 2 AND 10
+        AND regexp_replace(words, '^the ', '') LIKE array_to_string(string_split(short_key, ''), '%') || '%';
 
--- Check-ins with no author could all be one person's.
-CREATE MACRO count_authors(author_id) AS count(DISTINCT coalesce(author_id, ''));
+-- Check-ins with no author could all be one person's, and that a person already counted.
+CREATE MACRO count_authors(author_id) AS greatest(count(DISTINCT author_id), 1);
 
 -- The first value in an order that has no ties, so that a build does not depend on threads or file order.
 CREATE MACRO commonest(value, weight) AS arg_min(value, (-weight, value));

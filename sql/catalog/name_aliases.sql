@@ -16,7 +16,8 @@ handle_users AS (
     GROUP BY ALL
 ),
 handles AS (
-    SELECT profile, lower(handle) AS account, min(handle) AS handle, count(*) AS mentions, count_authors(author_id) AS authors
+    SELECT profile, lower(handle) AS account, min(handle) AS handle, count(*) AS mentions,
+        count_authors(author_id) AS authors
     FROM named_visits
     WHERE handle IS NOT NULL
     GROUP BY profile, account
@@ -40,10 +41,12 @@ written AS (
     UNION ALL
     SELECT profile, '@' || handle, replace(account, '_', ''), 'handle', mentions, authors FROM own_handles
     UNION ALL
-    SELECT profile, handle[4:], replace(account[4:], '_', ''), 'partial', NULL, NULL FROM own_handles WHERE account LIKE 'the____%'
+    SELECT profile, handle[4:], replace(account[4:], '_', ''), 'partial', NULL,
+        NULL FROM own_handles WHERE account LIKE 'the____%'
     UNION ALL
     SELECT profile, alias, name_key(alias), 'list', NULL, NULL
-    FROM (SELECT record, unnest(aliases) AS alias FROM listings) JOIN members USING (record) SEMI JOIN profiles USING (profile)
+    FROM (SELECT record, unnest(aliases) AS alias FROM listings)
+    JOIN members USING (record) SEMI JOIN profiles USING (profile)
     UNION ALL
     SELECT profile, alias, alias_key, source, NULL, NULL
     FROM spellings JOIN spelling_aliases USING (name)

@@ -27,7 +27,8 @@ GROUP BY poi_id
 ORDER BY poi_id;
 
 CREATE TABLE uncounted_pois AS
-WITH listed AS (SELECT poi_id, bool_and(is_closed) AS is_closed, min(venue_id) AS venue_id FROM listed_profiles GROUP BY poi_id)
+WITH listed AS (SELECT poi_id, bool_and(is_closed) AS is_closed,
+    min(venue_id) AS venue_id FROM listed_profiles GROUP BY poi_id)
 SELECT
     poi_id, name, category, address, lat, lon, chain, kind,
     coalesce(is_closed, false) OR regexp_matches(name, '(?i)\((now |permanently )?closed\)$') AS is_closed,

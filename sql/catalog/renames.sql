@@ -13,9 +13,12 @@ points AS (
     GROUP BY point, place
     QUALIFY count(*) OVER (PARTITION BY point) BETWEEN 2 AND 4
 ),
-visited AS MATERIALIZED (SELECT DISTINCT place, left(stem, 5) AS start, round(lat, 5) AS lat, round(lon, 5) AS lon FROM placed WHERE is_exact AND visits > 1),
+visited AS MATERIALIZED (
+    SELECT DISTINCT place, left(stem, 5) AS start, lat, lon FROM placed WHERE is_exact AND visits > 1
+),
 neighbours AS MATERIALIZED (
-    SELECT here.place AS one, there.place AS other, true AS is_same_point FROM points AS here JOIN points AS there USING (point)
+    SELECT here.place AS one, there.place AS other, true AS is_same_point
+    FROM points AS here JOIN points AS there USING (point)
     WHERE one <> other
     UNION
     SELECT here.place, there.place, false
@@ -51,16 +54,20 @@ SELECT a.place AS one, arg_max(b.place, (b.weight, b.place)) AS other
 FROM pairs
 WHERE CASE
     -- "Blink" gave way to "Blink Murray Hill". With one visitor each, that could be chance.
-    WHEN NOT is_same_point THEN is_extension AND a.stem <> b.stem AND NOT is_concurrent AND least(a.authors, b.authors) >= 3
+    WHEN NOT is_same_point THEN is_extension AND a.stem <> b.stem AND NOT is_concurrent
+        AND least(a.authors, b.authors) >= 3
     WHEN list_has_any(a.handles, b.handle_names) OR list_has_any(a.handle_names, b.handles) THEN true
     -- A handle that abbreviates or extends the name beside it.
-    WHEN (a.is_handle_only OR b.is_handle_only)
-        AND (left(a.stem, 5) = left(b.stem, 5) OR is_abbreviation(a.stem, b.words) OR is_abbreviation(b.stem, a.words)) THEN true
+    WHEN (a.is_handle_only OR b.is_handle_only) AND (
+        left(a.stem, 5) = left(b.stem, 5) OR is_abbreviation(a.stem, b.words) OR is_abbreviation(b.stem, a.words)
+    ) THEN true
     -- "Apple Store" and "Apple Store, Fifth Avenue".
     WHEN is_extension AND a.stem <> b.stem AND (a.brand_key = b.match_key OR b.brand_key = a.match_key) THEN true
     WHEN is_concurrent THEN false
     WHEN is_extension AND a.stem <> b.stem THEN true
-    WHEN has_same_numbers AND (ends_with(a.stem, b.stem) OR ends_with(b.stem, a.stem) OR jaro_winkler_similarity(a.stem, b.stem) >= 0.88) THEN true
+    WHEN has_same_numbers AND (
+        ends_with(a.stem, b.stem) OR ends_with(b.stem, a.stem) OR jaro_winkler_similarity(a.stem, b.stem) >= 0.88
+    ) THEN true
     -- One name was in steady use until the other took over.
     ELSE least(a.authors, b.authors) >= 3 AND least(a.last_at - a.first_at, b.last_at - b.first_at) >= INTERVAL 7 DAY
         AND greatest(a.first_at, b.first_at) - least(a.last_at, b.last_at) <= INTERVAL 60 DAY

@@ -67,9 +67,11 @@ WITH labelled AS (
 titled AS MATERIALIZED (
     SELECT
         *,
-        CASE WHEN contains(label, ' - @') THEN nullif(regexp_extract(label, '. - @(\w+)(?: for .+)?$', 1), '') END AS handle,
+        CASE WHEN contains(label, ' - @')
+            THEN nullif(regexp_extract(label, '. - @(\w+)(?: for .+)?$', 1), '') END AS handle,
         CASE WHEN handle IS NULL THEN label ELSE regexp_replace(label, ' - @\w+(?: for .+)?$', '') END AS title,
-        CASE WHEN handle IS NULL AND contains(title, ' for ') THEN regexp_extract(title, '^(.+) for ', 1) END AS before_last,
+        CASE WHEN handle IS NULL AND contains(title, ' for ')
+            THEN regexp_extract(title, '^(.+) for ', 1) END AS before_last,
         CASE WHEN before_last IS NOT NULL THEN split_part(title, ' for ', 1) END AS before_first,
         hash(lat, lon) AS point
     FROM labelled
@@ -126,7 +128,8 @@ ORDER BY name;
 
 -- A city that holds a fair share of the venues ends handles and names: "…Nyc", "… Singapore".
 CREATE TABLE cities AS
-SELECT split_part(locality, ',', 1) AS city, count(*) AS sightings, count(*) >= 0.03 * sum(count(*)) OVER () AS is_main
+SELECT split_part(locality, ',', 1) AS city, count(*) AS sightings,
+    count(*) >= 0.03 * sum(count(*)) OVER () AS is_main
 FROM sightings
 WHERE locality IS NOT NULL
 GROUP BY city

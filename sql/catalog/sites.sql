@@ -14,6 +14,8 @@ SELECT
     min(address) AS address,
     min(locality) AS locality,
     count(category) > 0 AS has_category,
+    bool_or(is_home_name) AS has_home_name,
+    bool_or(category_class = 'home') IS true AS is_listed_home,
     bool_or(category_class = 'outdoors') IS true AS is_outdoors,
     bool_or(category_class = 'business') IS true AS is_business,
     bool_or(category_class IN ('area', 'locality', 'street', 'outdoors')) IS true AS is_region,
@@ -32,7 +34,8 @@ spread AS (
     SELECT
         match_key,
         bool_or(
-            is_region OR is_wide_name(words) OR is_area_name(words) OR is_street_name(words) OR words IN (SELECT words FROM area_names)
+            is_region OR is_wide_name(words) OR is_area_name(words) OR is_street_name(words)
+                OR words IN (SELECT words FROM area_names)
         ) AS has_wide_name,
         count(DISTINCT cell(lat, lon, 250)) FILTER (is_exact) >= 3 AND max(weight) < 0.7 * sum(weight) AS is_common
     FROM (FROM named QUALIFY count(*) OVER (PARTITION BY match_key) > 1)
@@ -59,6 +62,9 @@ located AS (
     SELECT a.site AS one, arg_min(b.site, (NOT b.is_exact, CASE WHEN a.is_chain THEN distance_m END, b.rank)) AS other
     FROM pairs
     WHERE distance_m <= CASE
+        -- The homes around a restaurant called Home are not it, and a home named after a landmark is not that.
+        WHEN a.has_home_name AND (a.is_business OR b.is_business) THEN 30
+        WHEN (a.is_listed_home OR b.is_listed_home) AND (are_listed OR b.weight > 20) THEN 30
         -- A phone's point is anywhere near the venue.
         WHEN NOT a.is_exact THEN a.reach_m
         -- "City Park (Long Meadow)" is a part of the park, and "City Airport (CTY)" is the airport.
@@ -88,7 +94,7 @@ anchors AS (
 unlocated AS (
     SELECT
         named.site AS one,
-        CASE WHEN is_clear AND NOT (is_listed AND address IS NOT NULL) THEN anchors.site
+        CASE WHEN is_clear AND NOT has_home_name AND NOT (is_listed AND address IS NOT NULL) THEN anchors.site
             WHEN address IS NULL AND locality IS NULL THEN arg_min(named.site, rank) OVER (PARTITION BY match_key)
             ELSE arg_min(named.site, rank) OVER (PARTITION BY match_key, address, locality) END AS other
     FROM site_names AS named LEFT JOIN anchors USING (match_key)

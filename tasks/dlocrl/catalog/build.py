@@ -1,6 +1,7 @@
 """The `build_catalog` stage: decide whether to build, build aside, validate and publish."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,8 +63,10 @@ def build_catalog(workspace: Workspace, force: bool = False, accept_drift: bool 
             folder = scratch / "version"
             manifest = _build(workspace, checkins.dumps, venues.dumps, folder)
             places = count_places(folder)
-            _check(workspace, folder, manifest, accept_drift)
-            compile_for_models(folder)
+            with ThreadPoolExecutor(1) as thread:
+                compiled = thread.submit(compile_for_models, folder)
+                _check(workspace, folder, manifest, accept_drift)
+                compiled.result()
             with catalogs.lock():
                 # A deletion may have come since the check-ins were read.
                 purge(workspace, folder)
@@ -76,8 +79,12 @@ def build_catalog(workspace: Workspace, force: bool = False, accept_drift: bool 
 
 
 def _inputs(workspace: Workspace, checkins: list[Dump], venues: list[Dump]) -> Inputs:
-    digests = (sorted(dump.digest for dump in dumps) for dumps in (checkins, venues))
-    return Inputs(*digests, workspace.settings.catalog, workspace.settings.annotate.derive_ids)
+    return Inputs(
+        sorted(dump.digest for dump in checkins),
+        sorted(dump.digest for dump in venues),
+        workspace.settings.catalog,
+        workspace.settings.annotate.derive_ids,
+    )
 
 
 def _reason_to_keep(workspace: Workspace, checkins: Inbox, venues: Inbox) -> str | None:

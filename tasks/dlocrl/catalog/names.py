@@ -37,11 +37,11 @@ class NameReader:
         self._spellings = {name_key(name): name for name in plain if not name.islower()}
         word_counts = Counter(word for name in plain for word in re.findall("[a-z]+", name.lower()))
         handles = {handle for name in name_counts for handle in HANDLE.findall(name)}
-        cities = [words for city in cities if (words := name_words(city))]
-        self.city_tags = _city_tags(handles, cities)
+        city_words = [words for city in cities if (words := name_words(city))]
+        self.city_tags = _city_tags(handles, city_words)
         self._handle_endings = {*self.city_tags, "usa", "official"}
         self.city_endings = {(tag,) for tag in self.city_tags} | {
-            (*city, *extra) for city in cities for extra in ((), ("city",))
+            (*city, *extra) for city in city_words for extra in ((), ("city",))
         }
         self._splitter = WordSplitter(word_counts + Counter(dict.fromkeys(self.city_tags, len(handles))))
 

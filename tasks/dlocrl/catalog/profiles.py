@@ -1,6 +1,7 @@
 """From check-ins and venues to the catalogue's tables: the SQL scripts, and the steps between them."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def build_profiles(database: duckdb.DuckDBPyConnection, settings: CatalogSetting
     database.execute("SET VARIABLE min_authors = ?", [settings.min_authors])
     database.execute("SET VARIABLE box = ?::DOUBLE[]", [list(settings.bounding_box)])
     database.create_function("name_key", name_key)
-    run_scripts(database, "macros", "checkins", "sightings", "name_classes")
+    run_scripts(database, "macros", "checkins", "sightings", "name_classes", "categories")
 
     name_counts = dict(database.execute("FROM name_counts").fetchall())
     reader = NameReader(
@@ -48,12 +49,20 @@ def build_profiles(database: duckdb.DuckDBPyConnection, settings: CatalogSetting
     _create_groups(database, "site_places", "site", "place", pairs="same_place")
     run_scripts(database, "renames")
     _create_groups(database, "place_profiles", "place", "profile", pairs="same_profile")
-    run_scripts(database, "profiles")
+    run_scripts(database, "profiles", "kinds", "chains")
 
     spellings = database.table("spellings").aggregate("name, readable, bool_or(is_popular)").fetchall()
-    aliases = ((spelling[0], *alias) for spelling in spellings for alias in aliases_of(*spelling, reader))
-    _create_text_table(database, "spelling_aliases", ("name", "alias", "alias_key", "source"), aliases)
-    run_scripts(database, "name_aliases", "comment_phrases", "identity", "outputs", "counts")
+    aliases = (
+        (name, *alias)
+        for name, readable, is_popular in spellings
+        for alias in aliases_of(name, readable, is_popular, reader)
+    )
+    # Making aliases is Python's work, and leaves a core free to cut the comments into phrases.
+    with database.cursor() as second, ThreadPoolExecutor(1) as thread:
+        phrases = thread.submit(run_scripts, second, "phrases")
+        _create_text_table(database, "spelling_aliases", ("name", "alias", "alias_key", "source"), aliases)
+        phrases.result()
+    run_scripts(database, "name_aliases", "nicknames", "identity", "outputs", "counts")
 
 
 def run_scripts(database: duckdb.DuckDBPyConnection, *names: str) -> None:

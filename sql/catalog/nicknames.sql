@@ -1,36 +1,5 @@
--- profile_visits, name_aliases -> phrase_counts (how often a profile's comments use each of its aliases)
+-- phrases, name_aliases -> phrase_counts (how often a profile's comments use each of its aliases)
 -- and nicknames (what people call it there, and seldom write elsewhere).
-CREATE TABLE comment_words AS
-SELECT
-    profile, hash(author_id) AS author, (epoch(created_at) // 86400)::INT AS day,
-    regexp_extract_all(
-        replace(replace(replace(lower(comment), '''', ''), '’', ''), '&', ' and '), '[#@]?[\pL\pN_]+|[.,!()]'
-    ) AS words
-FROM profile_visits SEMI JOIN profiles USING (profile)
-WHERE comment IS NOT NULL;
-
--- Runs of up to three words. Punctuation and hashtags sort before '0', and so end a run.
-CREATE TABLE phrases AS
-WITH tokens AS (
-    SELECT
-        profile, author, day, unnest(words) AS one, unnest(words[2:]) AS two, unnest(words[3:]) AS three,
-        unnest([''] || words[:-2]) AS before, unnest((['', ''] || words)[:-3]) AS before_that
-    FROM comment_words
-),
-runs AS (
-    SELECT
-        profile, author, day,
-        before = 'at' OR before = 'the' AND before_that IN ('at', 'in') AS follows_at,
-        before IN ('at', 'in', 'to', 'the') OR starts_with(one, '#') OR starts_with(one, '@') AS may_be_name,
-        unnest([
-            CASE WHEN strlen(one) > 1 THEN one END,
-            CASE WHEN one >= '0' AND two >= '0' THEN one || ' ' || two END,
-            CASE WHEN one >= '0' AND two >= '0' AND three >= '0' THEN one || ' ' || two || ' ' || three END
-        ]) AS phrase
-    FROM tokens
-)
-SELECT *, replace(replace(ltrim(phrase, '#@'), ' ', ''), '_', '') AS alias_key FROM runs WHERE phrase IS NOT NULL;
-
 CREATE TABLE phrase_counts AS
 SELECT profile, alias_key, count(*) AS mentions, count(DISTINCT author) AS authors
 FROM phrases SEMI JOIN name_aliases USING (profile, alias_key)
@@ -38,7 +7,8 @@ GROUP BY ALL;
 
 -- Initials that nobody writes at the place, and that people do write elsewhere, mean something else.
 DELETE FROM name_aliases
-WHERE source = 'acronym' AND (profile, alias_key) NOT IN (SELECT (profile, alias_key) FROM phrase_counts) AND alias_key IN (
+WHERE source = 'acronym' AND (profile, alias_key) NOT IN (SELECT (profile, alias_key) FROM phrase_counts)
+    AND alias_key IN (
     SELECT alias_key
     FROM phrases SEMI JOIN (FROM name_aliases WHERE source = 'acronym') USING (alias_key)
     GROUP BY alias_key
@@ -47,17 +17,16 @@ WHERE source = 'acronym' AND (profile, alias_key) NOT IN (SELECT (profile, alias
 
 CREATE TABLE phrase_usage AS
 WITH candidates AS (
-    SELECT alias_key, min(phrase) AS any_phrase
+    SELECT alias_key
     FROM phrases
     WHERE may_be_name
     GROUP BY alias_key
-    HAVING min(author) <> max(author) AND length(alias_key) > 1 AND NOT regexp_matches(any_phrase,
-        '^(a|an|and|at|by|for|from|in|is|my|of|on|to|with)( |$)|^the$|^[\d ]+$|\bhttps?\b|. @'
-        || '| (a|an|and|at|by|for|from|in|is|my|of|on|the|to|with|w|i|im|we|this|it|its|today|tonight|again)$')
+    HAVING min(author) <> max(author) AND length(alias_key) > 1 AND NOT regexp_full_match(alias_key, 'the|\d+')
 )
 SELECT
     alias_key, profile, count(*) AS mentions, count(DISTINCT author) AS authors, max(phrases.phrase) AS phrase,
-    avg((phrases.phrase[1] IN ('#', '@'))::INT) >= 0.7 AS is_tag, avg(follows_at::INT) AS at_share, avg(may_be_name::INT) AS name_share,
+    avg((phrases.phrase[1] IN ('#', '@'))::INT) >= 0.7 AS is_tag, avg(follows_at::INT) AS at_share,
+    avg(may_be_name::INT) AS name_share,
     max(day) - min(day) AS days,
     count(DISTINCT author) / sum(count(DISTINCT author)) OVER (PARTITION BY alias_key) AS share
 FROM phrases SEMI JOIN candidates USING (alias_key)
@@ -68,7 +37,8 @@ WITH judged AS (
     SELECT
         usage.*,
         -- Sharing a word is not enough: "lets go yankees" is no name of Yankee Stadium.
-        is_abbreviation(alias_key, words)
+        -- And a long name holds the letters of many words by chance.
+        is_abbreviation(alias_key, words) AND (at_share >= 0.15 OR length(words) < 25)
             OR left(alias_key, 4) = left(match_key, 4) AND (is_tag OR NOT contains(phrase, ' '))
             OR list_bool_or([length(word) > 3 AND contains(alias_key, word) FOR word IN string_split(words, ' ')])
                 AND (at_share >= 0.15 OR ends_with_place_word(phrase) OR starts_with(phrase, '@')) AS is_like_name
@@ -79,6 +49,9 @@ at_the_place AS (
     SELECT profile, alias_key, phrase, mentions, authors
     FROM judged
     WHERE CASE
+        -- The full name of another place, which is next door or where people are going.
+        WHEN contains(phrase, ' ') AND phrase NOT LIKE 'the %' AND NOT is_like_name
+            AND alias_key IN (SELECT alias_key FROM name_aliases WHERE source = 'name') THEN false
         WHEN is_like_name AND name_share >= 0.3 THEN share >= 0.3 OR authors >= 5
         -- What shares nothing with the name needs more authors, and must outlast one concert or conference.
         WHEN authors < getvariable('min_authors') OR days < 2 THEN false
@@ -111,7 +84,8 @@ around_the_place AS (
 found AS (FROM at_the_place UNION ALL FROM around_the_place),
 -- "The Met" is also "Met".
 both_ways AS (
-    SELECT profile, unnest([phrase, CASE WHEN phrase LIKE 'the %' THEN phrase[5:] END]) AS alias, mentions, authors FROM found
+    SELECT profile, unnest([phrase, CASE WHEN phrase LIKE 'the %' THEN phrase[5:] END]) AS alias, mentions,
+        authors FROM found
 )
 SELECT profile, min(alias) AS alias, alias_key, max(mentions) AS mentions, max(authors) AS authors
 FROM (SELECT *, name_key(alias) AS alias_key FROM both_ways WHERE alias IS NOT NULL)

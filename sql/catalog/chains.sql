@@ -1,0 +1,57 @@
+-- classified -> profiles: the places that are kept, each with its chain and category.
+CREATE TABLE profiles AS
+WITH kept AS MATERIALIZED (
+    SELECT *, count(*) OVER (PARTITION BY name) AS spelt_alike
+    FROM classified
+    WHERE kind IN ('venue', 'area', 'street')
+        -- Check-ins with no point at a name that several places bear belong to one of those, not to a new one.
+        AND (lat IS NOT NULL OR is_listed
+        OR match_key NOT IN (SELECT match_key FROM classified WHERE lat IS NOT NULL))
+),
+brands AS MATERIALIZED (
+    SELECT
+        match_key AS brand_key,
+        arg_min(name, (contains(name, '('), -spelt_alike, length(words), -authors, name)) AS chain,
+        mode(category ORDER BY category) AS category,
+        count(*) AS branches
+    FROM kept
+    WHERE kind = 'venue' AND (is_business OR NOT is_wide_name(words))
+        AND NOT regexp_matches(words, '^(gate|terminal|platform|track|pier|blk|block) |\w subway | station$')
+    GROUP BY match_key
+    -- Copies of one place with wrong points are few, or close together, or hardly visited.
+    HAVING max(authors + 1) < 0.95 * sum(authors + 1) AND count(*) > 1
+        AND (count(*) > 4 OR max(authors) < 5
+        OR count(*) FILTER (authors > 0 OR category IS NOT NULL OR address IS NOT NULL) > 1)
+        AND (count(*) > 2 OR count(address) = 2 OR distance_m(min(lat), min(lon), max(lat), max(lon)) > 100)
+),
+beginnings AS (
+    SELECT
+        profile, category, words, brand_key AS own_brand_key,
+        unnest([brand_key] || [array_to_string(parts[:count], '') FOR count IN [1, 2, 3]]) AS brand_key
+    FROM (SELECT *, string_split(regexp_replace(words, '\b(the|and) ', '', 'g'), ' ') AS parts FROM kept)
+    WHERE kind = 'venue'
+),
+parents AS (
+    -- "Starbucks @ Plaza" is a Starbucks, and so is "Starbucks Plaza" unless it is another sort of place.
+    SELECT profile, unnest(arg_max({chain: chain, category: brands.category}, (branches, brand_key)))
+    FROM beginnings JOIN brands USING (brand_key)
+    WHERE branches >= 3 AND (
+        brand_key = own_brand_key OR brands.category = coalesce(beginnings.category, category_from_name(words),
+            brands.category)
+    )
+    GROUP BY profile
+)
+SELECT
+    profile,
+    CASE WHEN kind = 'area' THEN regexp_replace(name, ', [A-Z]{2}$', '') ELSE name END AS name,
+    words, match_key, address, lat, lon, kind, locality, visits, authors, is_listed,
+    coalesce(kept.category, CASE kind WHEN 'area' THEN 'Neighborhood' WHEN 'street' THEN 'Road' END,
+        own.category, category_from_name(words), parents.category) AS category,
+    CASE WHEN kind = 'venue' THEN coalesce(parents.chain, own.chain) END AS chain
+FROM kept
+LEFT JOIN brands AS own ON own.brand_key = kept.match_key
+LEFT JOIN parents USING (profile);
+
+CREATE TABLE spellings AS
+SELECT DISTINCT profile, members.name, readable, name_key, profiles.authors >= 10 AS is_popular
+FROM members JOIN profiles USING (profile);
