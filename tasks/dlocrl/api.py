@@ -79,8 +79,11 @@ class Pipeline:
 
         The point is used if the frame has both columns, but not where an `is_retweet` column is true.
         """
-        if text not in frame:
-            raise DlocrlError(f"The frame has no column {text!r}: name the tweets' column with text=.")
+        needed = [text] if (lat, lon) == ("lat", "lon") else [text, lat, lon]
+        if missing := [name for name in needed if name not in frame]:
+            raise DlocrlError(
+                f"The frame has no column {missing[0]!r}: name yours with text=, lat= and lon=."
+            )
         points = frame.reindex(columns=[lat, lon]).astype("Float64")
         if "is_retweet" in frame:
             points.loc[frame["is_retweet"].isin([True]).to_numpy()] = None

@@ -13,7 +13,6 @@ from tabulate import tabulate
 from dlocrl.errors import DlocrlError
 from dlocrl.plain_text import json_text, one_line, spreadsheet_cell
 
-
 BATCH_ROWS = 2_000
 NUMBER_TYPES = ("int", "integer", "float", "double", "decimal")
 # JSON has no form for these, and a 32-bit 0.93 would otherwise be written as 0.9300000071525574.
@@ -23,13 +22,14 @@ JSON_CASTS = {"float": "::VARCHAR::DOUBLE", "interval": "::VARCHAR", "geometry":
 def text_table(
     rows: Sequence[Sequence[object]], headers: Sequence[str] = (), is_number: Sequence[bool] = ()
 ) -> str:
-    return tabulate(
+    table: str = tabulate(
         [["" if cell is None else one_line(str(cell)) for cell in row] for row in rows],
         [one_line(header) for header in headers],
         tablefmt="simple" if headers else "plain",
         colalign=["right" if flag else "left" for flag in is_number] if rows else None,
         disable_numparse=True,
     )
+    return table
 
 
 def write_table(result: DuckDBPyRelation, stream: TextIO) -> None:

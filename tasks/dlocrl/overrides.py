@@ -125,7 +125,7 @@ class _Rules:
 def _current_ids(catalog_dir: Path, rows: list[Row]) -> dict[str, str]:
     """What each id in the file is now called: an id that the catalogue retired still works."""
     wanted = [(row[name] or "").lower() for row in rows for name in ("poi_id", "into_poi_id")]
-    ids = {}
+    ids: dict[str, str] = {}
     for table, column in (("poi_redirects", "former_poi_id"), ("pois", "poi_id")):
         path, columns = catalog_dir / f"{table}.parquet", sorted({column, "poi_id"})
         found = pq.read_table(path, columns=columns, filters=pc.field(column).isin(wanted))

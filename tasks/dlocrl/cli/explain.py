@@ -24,9 +24,8 @@ def _describe_one(mention: Mention) -> str:
         lines.append(text_table(rows, HEADERS, [False, False, True, True]))
     if mention.is_changed_by_geopl:
         first = max(mention.candidates, key=lambda candidate: candidate.score)
-        lines.append(
-            f"Geo-PL changed the choice: alone, the linker preferred {one_line(first.poi_name)} ({first.poi_id})."
-        )
+        overruled = one_line(f"{first.poi_name} ({first.poi_id})")
+        lines.append(f"Geo-PL changed the choice: alone, the linker preferred {overruled}.")
     elif mention.candidates:
         lines.append("Geo-PL changed nothing.")
     span = f"characters {mention.char_start} to {mention.char_end}, confidence {mention.confidence:.2f}"
@@ -40,4 +39,6 @@ def _verdict(mention: Mention) -> str:
         )
     if mention.link_status == "ambiguous":
         return f"ambiguous: some branch of {mention.chain}" if mention.chain else "ambiguous"
-    return "nil: no venue in the catalogue fits"
+    return (
+        "nil: no candidate is likely enough" if mention.candidates else "nil: the catalogue has no candidate"
+    )

@@ -2,10 +2,10 @@
 
 import html
 import math
-import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import pairwise
 
 import plotly.graph_objects as go
 
@@ -16,8 +16,10 @@ INK, MUTED, GRID, BACKDROP, OTHER = "#17222e", "#5d6b7a", "#e8ecf0", "#b4bfca", 
 # The Okabe-Ito colours, which people with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 FONT = "Inter, system-ui, sans-serif"
-LARGEST_MARKER, SMALLEST_MARKER = 38, 5
+LARGEST_MARKER, SMALLEST_MARKER = 32, 5
 MAP_LABELS = 10
+TIME_TICKS = 6
+LONG_GAP_DAYS, GAP_SLOTS = 7, 3
 
 
 def figures(findings: Findings) -> dict[str, go.Figure]:
@@ -34,7 +36,7 @@ def figures(findings: Findings) -> dict[str, go.Figure]:
 
 def label(text: str, width: int = 60) -> str:
     """Plotly reads tags and links in any text that it draws."""
-    return html.escape(text if len(text) <= width else textwrap.wrap(text, width - 1)[0] + "…", quote=False)
+    return html.escape(text if len(text) <= width else text[: width - 1].rstrip() + "…", quote=False)
 
 
 def venue_map(findings: Findings, extent: Extent) -> go.Figure:
@@ -73,7 +75,7 @@ def venue_map(findings: Findings, extent: Extent) -> go.Figure:
         )
     for venue in _spread_out(venues, extent):
         figure.add_annotation(
-            x=venue["lon"], y=venue["lat"], text=label(venue["name"], 28), ax=0, ay=-24, **_CALLOUT
+            x=venue["lon"], y=venue["lat"], text=label(venue["name"], 32), ax=0, ay=-24, **_CALLOUT
         )
     figure.update_xaxes(visible=False, range=[extent.west, extent.east])
     figure.update_yaxes(
@@ -82,37 +84,73 @@ def venue_map(findings: Findings, extent: Extent) -> go.Figure:
         scaleanchor="x",
         scaleratio=1 / extent.longitude_scale,
     )
-    return figure.update_layout(legend={"y": 0, "yanchor": "top", "itemsizing": "constant"})
+    return figure.update_layout(
+        legend={"orientation": "h", "y": 0, "yanchor": "top", "itemsizing": "constant"}
+    )
 
 
 def daily_authors(findings: Findings) -> go.Figure:
     authors = {day["local_day"]: day["author_count"] for day in findings.days}
-    figure = _time_figure(list(authors))
-    figure.add_bar(x=list(authors), y=list(authors.values()), name="Authors", marker_color=COLOURS[0])
-    if findings.spikes:
-        spike = findings.spikes[0]
-        day, name = spike["local_day"], label(spike["name"] or spike["poi_id"], 28)
-        figure.add_annotation(x=day, y=authors[day], text=name, ax=-30, ay=-16, xanchor="right", **_CALLOUT)
-    return figure
+    slots = timeline(list(authors))
+    figure = _time_figure(slots)
+    figure.add_bar(
+        y=[authors.get(day) for day in slots],
+        hovertext=[_hover(day, authors.get(day)) for day in slots],
+        hoverinfo="text",
+        marker_color=COLOURS[0],
+    )
+    for spike in findings.spikes[:1]:
+        slot, name = slots.index(spike["local_day"]), label(spike["name"] or spike["poi_id"], 32)
+        side = {"ax": -24, "xanchor": "right"} if slot > len(slots) / 2 else {"ax": 24, "xanchor": "left"}
+        figure.add_annotation(x=slot, y=authors[slots[slot]], text=name, ay=-12, **side, **_CALLOUT)
+    return figure.update_yaxes(gridcolor=GRID, zerolinecolor=GRID, nticks=6)
 
 
 def venue_trends(findings: Findings) -> go.Figure:
     counts = {(row["poi_id"], row["local_day"]): row["author_count"] for row in findings.venue_days}
-    days = [day["local_day"] for day in findings.days]
-    covered = set(days)
-    # A day that no dump covers is a gap in the line, not a zero.
-    axis = sorted(covered | {day + timedelta(days=1) for day in days[:-1]})
-    figure = _time_figure(days)
-    for venue, colour in zip(findings.venues[:TREND_VENUES], COLOURS, strict=False):
-        figure.add_scatter(
-            x=axis,
-            y=[counts.get((venue["poi_id"], day), 0) if day in covered else None for day in axis],
-            name=label(venue["name"], 28),
-            mode="lines+markers",
-            line={"color": colour, "width": 1.6},
-            marker_size=3,
-        )
-    return figure
+    covered = {day["local_day"] for day in findings.days}
+    slots, venues = timeline(sorted(covered)), findings.venues[:TREND_VENUES]
+    # A day that no dump covers is a blank, not a zero.
+    grid = [[counts.get((v["poi_id"], day), 0) if day in covered else None for day in slots] for v in venues]
+    figure = _time_figure(slots)
+    figure.add_heatmap(
+        z=grid,
+        hovertext=[list(map(_hover, slots, row)) for row in grid],
+        hoverinfo="text",
+        hoverongaps=False,
+        zmin=0,
+        # The scale rises early, or one spike would wash out every ordinary day.
+        colorscale=[(0, "#eef3f7"), (0.2, "#8cc0e0"), (0.5, COLOURS[0]), (1, "#06304d")],
+        colorbar={"thickness": 8, "outlinewidth": 0, "nticks": 5},
+        xgap=2 if len(slots) < 100 else 0,
+        ygap=2,
+    )
+    names = [label(venue["name"], 28) + " " for venue in venues]
+    return figure.update_yaxes(
+        tickvals=list(range(len(venues))),
+        ticktext=names,
+        autorange="reversed",
+        showgrid=False,
+        zeroline=False,
+    )
+
+
+def timeline(days: list[date]) -> list[date | None]:
+    """Every day from the first to the last, but a long time with no tweets shrinks to a few blanks."""
+    slots: list[date | None] = [days[0]]
+    for before, day in pairwise(days):
+        step = (day - before).days
+        between = [before + timedelta(days=offset) for offset in range(1, min(step, LONG_GAP_DAYS))]
+        slots += [*(between if step <= LONG_GAP_DAYS else [None] * GAP_SLOTS), day]
+    return slots
+
+
+def _hover(day: date | None, authors: int | None) -> str:
+    return f"{day:%a} {written(day)}<br>Authors: {authors:,}" if day and authors is not None else ""
+
+
+def written(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
 
 
 _CALLOUT = {
@@ -126,16 +164,21 @@ _CALLOUT = {
 def _figure(**layout: object) -> go.Figure:
     figure = go.Figure(layout={"template": "none", "font": {"family": FONT, "color": MUTED}, **layout})
     hover = {"bgcolor": "white", "bordercolor": GRID, "font": {"family": FONT, "color": INK}}
-    return figure.update_layout(hoverlabel=hover, legend={"orientation": "h", "x": 0})
+    return figure.update_layout(hoverlabel=hover)
 
 
-def _time_figure(days: list[date]) -> go.Figure:
-    figure = _figure(hovermode="x unified", margin={"l": 44, "r": 12, "t": 12, "b": 32}, bargap=0.15)
-    figure.update_xaxes(type="date", showgrid=False, hoverformat="%a %-d %b %Y")
-    if (days[-1] - days[0]).days < 7:
-        figure.update_xaxes(tickvals=days, tickformat="%-d %b %Y")
-    figure.update_yaxes(gridcolor=GRID, zerolinecolor=GRID, rangemode="tozero", fixedrange=True)
-    return figure.update_layout(legend={"y": 1, "yanchor": "bottom"})
+def _time_figure(slots: list[date | None]) -> go.Figure:
+    figure = _figure(margin={"l": 8, "r": 8, "t": 12, "b": 8}, bargap=0.15 if len(slots) < 100 else 0)
+    dated = [(slot, written(day)) for slot, day in enumerate(slots) if day]
+    places, texts = zip(*dated[:: math.ceil(len(dated) / TIME_TICKS)], strict=True)
+    figure.update_xaxes(tickvals=places, ticktext=texts, ticks="outside", tickcolor=BACKDROP, automargin=True)
+    figure.update_xaxes(range=[-0.5, len(slots) - 0.5], showgrid=False, zeroline=False)
+    gaps = [slot for slot, day in enumerate(slots) if day is None][GAP_SLOTS // 2 :: GAP_SLOTS]
+    line = {"color": BACKDROP, "width": 1, "dash": "dot"}
+    shapes = [
+        {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": line} for x in gaps
+    ]
+    return figure.update_layout(shapes=shapes).update_yaxes(fixedrange=True, automargin=True)
 
 
 def _points(rows: list[Row]) -> Row:

@@ -17,7 +17,7 @@ MAX_DAYS = 366
 MAX_TWEETS = 5_000_000
 MAP_VENUES = 1_000
 BACKDROP_POINTS = 15_000
-TREND_VENUES = 5
+TREND_VENUES = 10
 EXAMPLE_TWEETS = 6
 EXAMPLE_LENGTH = 400
 LIST_ROWS = 8
@@ -63,7 +63,7 @@ def gather(connection: DuckDBPyConnection) -> Findings:
         totals=query("totals", first_day=first_day)[0],
         venues=venues,
         extent=extent,
-        backdrop=query("backdrop", **vars(extent.grown(0.6)), max_rows=BACKDROP_POINTS) if extent else [],
+        backdrop=query("backdrop", **vars(extent.grown(0.5)), max_rows=BACKDROP_POINTS) if extent else [],
         # A UTC day overlaps two local ones.
         days=head("daily_mentions", 2 * MAX_DAYS),
         venue_days=query("venue_days", first_day=first_day, poi_ids=poi_ids[:TREND_VENUES]),

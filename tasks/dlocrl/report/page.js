@@ -25,7 +25,9 @@ function showOnMap({ lat, lon }) {
 }
 
 Promise.all(
-  Object.entries(figures).map(([id, { data, layout }]) => Plotly.newPlot(id, data, layout, config)),
+  Object.entries(figures).map(([id, { data, layout }]) =>
+    Plotly.newPlot(id, data, layout, { ...config, displayModeBar: id === "map" && "hover" }),
+  ),
 ).then(() => {
   if (map) {
     drawScaleBar();

@@ -8,9 +8,10 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from dlocrl.report import health
-from dlocrl.report.figures import figures
+from dlocrl.report.figures import figures, written
 from dlocrl.report.findings import gather, pieces
 from dlocrl.sample import SAMPLE_MARKER
+from dlocrl.schema.store import DUMPS
 from dlocrl.store.database import connect
 from dlocrl.store.status import status
 from dlocrl.workspace import Workspace
@@ -31,7 +32,7 @@ def render(workspace: Workspace) -> str:
         lstrip_blocks=True,
     )
     environment.filters["number"] = "{:,}".format
-    environment.filters["day"] = lambda day: f"{day.day} {day:%b %Y}"
+    environment.filters["day"] = written
     environment.policies["json.dumps_function"] = to_json_plotly
     environment.policies["json.dumps_kwargs"] = {}
     return environment.get_template("page.html").render(
@@ -47,4 +48,5 @@ def render(workspace: Workspace) -> str:
         figures={place: figure.to_dict() for place, figure in drawn.items()},
         plotly=get_plotlyjs() if drawn else "",
         pieces=pieces,
+        fates={column.name: column.description for column in DUMPS.columns},
     )

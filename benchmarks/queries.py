@@ -1,0 +1,100 @@
+"""Times the example queries and the whole-store views over made-up mentions.
+
+    python benchmarks/queries.py [--mentions 10000000] [--days 365]
+
+The mentions are the hard case for counting distinct authors: few authors name a venue twice.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dlocrl.cli.query import examples
+from dlocrl.export import text_table
+from dlocrl.schema.analytics import ORIGINAL_MENTIONS, TABLES
+from dlocrl.schema.catalog import POIS
+from dlocrl.schema.declaration import Table
+from dlocrl.schema.store import MENTIONS
+from dlocrl.store.database import connect
+from dlocrl.workspace import SETTINGS_FILE, Workspace
+
+VENUES, AUTHORS, REPEATS = 30_000, 1_000_000, 3
+PLACES = """
+CREATE TABLE places AS
+SELECT i, 'p' || md5(i::VARCHAR)[:15] AS poi_id, 'Venue number ' || i AS name,
+    'Category ' || i % 200 AS category,
+    1.25 + hash(i) % 2000 / 1e4 AS lat, 103.6 + hash(-i) % 4000 / 1e4 AS lon,
+    if(i % 7 = 3, 'Chain ' || i % 300, NULL) AS chain, $venues - i AS visitor_count
+FROM range($venues) AS venues(i)
+"""
+# Of the mentions, 70% are linked, 20% are in retweets, and 60% share a tweet with another.
+ONE_DAY = """
+WITH drawn AS (
+    SELECT n, (n * 0.7)::BIGINT AS tweet, hash(n, 1) % 10 < 7 AS is_linked,
+        floor(pow(hash(n) % 1000000 / 1e6, 4) * $venues) AS venue
+    FROM range($day * $rows, ($day + 1) * $rows) AS numbers(n)
+)
+SELECT (1200000000000000000 + tweet * 4194301)::VARCHAR AS tweet_id,
+    to_timestamp(1672531200 + n * 86400 // $rows) AS created_at,
+    (10000000 + hash(tweet) % $authors * 997)::VARCHAR AS author_id, hash(tweet, 2) % 5 = 0 AS is_retweet,
+    'Venue number ' || venue::INT AS mention, if(is_linked, 'linked', 'nil') AS link_status,
+    poi_id, name AS poi_name, category, lat, lon, chain
+FROM drawn LEFT JOIN places ON i = if(is_linked, venue, NULL)
+ORDER BY n
+"""
+
+
+def write(rows: pa.Table, table: Table, path: Path) -> None:
+    """Columns that no query reads are left null."""
+    whole = pa.concat_tables([table.arrow.empty_table(), rows], promote_options="permissive")
+    pq.write_table(whole.select(table.arrow.names).cast(table.arrow), path, compression="zstd")
+
+
+def fill(root: Path, mentions: int, days: int) -> Workspace:
+    (root / SETTINGS_FILE).write_text('time_zone = "America/Chicago"\n')
+    workspace = Workspace.create(root)
+    with duckdb.connect() as connection:
+        connection.execute("SET TimeZone = 'UTC'").execute(PLACES, {"venues": VENUES})
+        write(connection.table("places").to_arrow_table(), POIS, workspace.catalogs.link / "pois.parquet")
+        for day in range(days):
+            sizes = {"day": day, "rows": mentions // days, "venues": VENUES, "authors": AUTHORS}
+            rows = connection.sql(ONE_DAY, params=sizes).to_arrow_table()
+            write(rows, MENTIONS, workspace.store / "mentions" / f"{day:04}.parquet")
+    return workspace
+
+
+def measure(workspace: Workspace, query: str) -> tuple[str, str]:
+    """Medians, each run on a new connection."""
+    wall, processor = [], []
+    for _ in range(REPEATS):
+        with connect(workspace) as connection:
+            started, used = time.perf_counter(), time.process_time()
+            connection.execute(query).fetchall()
+            wall.append(time.perf_counter() - started)
+            processor.append(time.process_time() - used)
+    return f"{statistics.median(wall):.2f}", f"{statistics.median(processor):.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--mentions", type=int, default=10_000_000)
+    parser.add_argument("--days", type=int, default=365)
+    arguments = parser.parse_args()
+    queries = {f"example {name}": query for name, query in examples().items()} | {
+        f"all of {view.name}": f"FROM {view.name} LIMIT 20" for view in TABLES if view != ORIGINAL_MENTIONS
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = fill(Path(folder), arguments.mentions, arguments.days)
+        rows = [(name, *measure(workspace, query)) for name, query in queries.items()]
+    print(f"{arguments.mentions:,} mentions over {arguments.days} days")
+    print(text_table(rows, ("query", "seconds", "CPU seconds"), (False, True, True)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from dlocrl.api import Candidate, Mention
+from dlocrl.cli.explain import describe
+from dlocrl.store.database import connect
+
+COMMANDS_PAGE = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
+
+
+def one(workspace, query):
+    with connect(workspace) as connection:
+        return connection.sql(query).fetchall()[0]
+
+
+def test_every_command_and_option_is_documented(dlocrl):
+    commands = re.findall(r"^    (\w+) ", dlocrl("--help").out, re.MULTILINE)
+    assert len(commands) >= 16
+    for command in commands:
+        assert f"`{command}" in COMMANDS_PAGE
+        for option in re.findall(r"--[a-z-]+", dlocrl(command, "--help").out):
+            assert option in COMMANDS_PAGE
+
+
+def test_ways_to_name_a_workspace(dlocrl, tmp_path, monkeypatch):
+    city = tmp_path / "my city's [1]"
+    monkeypatch.chdir(tmp_path)
+    assert dlocrl("init", city).out == f"{city}\n"
+    assert "-w DIR" in dlocrl("status").err
+    expected = dlocrl("-w", city, "status").out
+    assert "No catalogue yet" in expected
+    assert dlocrl("status", "-w", city).out == expected
+    monkeypatch.chdir(city)
+    assert dlocrl("status").out == expected
+    monkeypatch.setenv("DLOCRL_WORKSPACE", str(tmp_path))
+    assert "not a workspace" in dlocrl("status").err
+    assert dlocrl("-w", city, "status").out == expected
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["catalog"], "inbox"),
+        (["train"], "catalog"),
+        (["explain", "hello"], "no models"),
+        (["evaluate", "missing.jsonl"], "model"),
+        (["backfill"], "--stale"),
+        (["backfill", "03/04/2024", "05/04/2024"], "YYYY-MM-DD"),
+        (["backfill", "2024-03-05", "2024-03-04"], "2024-03-05"),
+        (["forget"], "--tweet"),
+        (["rollback", "model"], "model"),
+        (["read", "missing.jsonl"], "missing.jsonl"),
+        (["up", "--port", "99999"], "--port"),
+    ],
+)
+def test_mistakes_get_a_message(dlocrl, empty, words, message):
+    result = dlocrl(empty, *words)
+    assert result.code in (1, 2)
+    assert result.out == ""
+    assert message in result.err
+
+
+def test_read(dlocrl, tmp_path):
+    def post(number):
+        created_at = "Mon Mar 04 08:00:00 +0000 2024"
+        return json.dumps(
+            {"id_str": number, "text": "hi \x1b", "created_at": created_at, "user": {"id_str": "9"}}
+        )
+
+    notice = json.dumps({"delete": {"status": {"id_str": "2", "user_id_str": "9"}}})
+    (dump := tmp_path / "dump.jsonl").write_text("\n".join([*map(post, "3213"), "{cut", notice]))
+    result = dlocrl("read", dump)
+    posts = [json.loads(line) for line in result.out.splitlines()]
+    assert [post["tweet_id"] for post in posts] == ["3", "1"]
+    assert posts[0].items() >= {"text": "hi \x1b", "created_at": "2024-03-04T08:00:00Z", "lat": None}.items()
+    assert result.code == 0
+    assert "dump.jsonl, line 5" in result.err
+    assert len(dlocrl("read", dump, "--raw").out.splitlines()) == 4
+
+
+def test_a_night_by_hand(dlocrl, trained_workspace):
+    city = trained_workspace
+    assert "week-1.jsonl.gz" in dlocrl(city, "status").out
+    assert dlocrl(city, "catalog").out == f"{city.catalogs.current()}\n"
+    assert dlocrl(city, "annotate").code == 0
+    status = dlocrl(city, "status").out
+    assert "Nothing is pending" in status
+    assert "synthetic sample" in status
+    assert (
+        json.loads(dlocrl(city, "status", "--json").out)["tweets"]
+        == one(city, "SELECT count(*) FROM tweets")[0]
+    )
+
+    (city.root / "overrides.csv").write_text("action,phrase\nblock,National Stadium\n")
+    assert "backfill --stale" in dlocrl(city, "status").out
+    blocked = "SELECT count(*) FROM mentions WHERE mention ILIKE 'national stadium'"
+    (before,) = one(city, blocked)
+    assert dlocrl(city, "backfill", "2024-03-22").code == 0
+    assert 0 < one(city, blocked)[0] < before
+    assert dlocrl(city, "backfill", "--stale").code == 0
+    assert one(city, blocked) == (0,)
+
+
+def test_forget(dlocrl, annotated_workspace):
+    first, last, author = one(
+        annotated_workspace, "SELECT min(tweet_id), max(tweet_id), mode(author_id) FROM tweets"
+    )
+    result = dlocrl(annotated_workspace, "forget", "--tweet", f"{first},{last}", "--author", author)
+    assert result.code == 0
+    left = f"SELECT count(*) FROM tweets WHERE tweet_id IN ('{first}', '{last}') OR author_id = '{author}'"
+    assert one(annotated_workspace, left) == (0,)
+
+
+def test_rollback(dlocrl, trained_workspace):
+    before = trained_workspace.catalogs.current()
+    assert dlocrl(trained_workspace, "catalog", "--force").out != f"{before}\n"
+    assert dlocrl(trained_workspace, "rollback", "catalog").out == f"{before}\n"
+
+
+def test_evaluate(dlocrl, trained_original):
+    scores = json.loads(
+        dlocrl(trained_original, "evaluate", trained_original.inbox("labels") / "dev.jsonl").out
+    )
+    assert set(scores) == {"recognition", "linking", "end_to_end"}
+    assert all(0 < task[name] <= 100 for task in scores.values() for name in ("precision", "recall", "f1"))
+
+
+def test_explain(dlocrl, trained_original):
+    text = "dinner at Marina Bay Sands tonight \x1b[2J"
+    shown = dlocrl(trained_original, "explain", text, "--point", "-1.28", "103.86").out
+    assert shown.startswith("dinner at [Marina Bay Sands] tonight \\x1b[2J\n")
+    (mention,) = json.loads(dlocrl(trained_original, "explain", text, "--json").out)
+    assert mention["candidates"][0]["poi_id"] in shown
+    assert "No place" in dlocrl(trained_original, "explain", "").out
+
+
+def test_explain_names_what_geopl_overruled():
+    candidates = [Candidate("p1", "Kopi North", 0.3, 0.8), Candidate("p2", "Kopi South", 0.4, 0.1)]
+    mention = Mention(
+        0, 4, "kopi", 0.9, "linked", "p1", "Kopi North", None, 1, 2, 0.8, "Kopi", candidates, True
+    )
+    assert "the linker preferred Kopi South (p2)" in describe("kopi", [mention])
