@@ -1,5 +1,6 @@
 -- What a build starts from: the inboxes as read, and what the current catalogue knows about ids.
-SET memory_limit = '1500MB';
+-- More than other stages get, because a build is one task. What does not fit goes on in files.
+SET memory_limit = '1700MB';
 
 CREATE TABLE parsed_checkins (
     tweet_id VARCHAR, author_id VARCHAR, created_at TIMESTAMPTZ, lat DOUBLE, lon DOUBLE,
