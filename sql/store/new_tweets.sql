@@ -1,6 +1,6 @@
 SELECT
-    * REPLACE (if(is_scrubbed, NULL, lat) AS lat, if(is_scrubbed, NULL, lon) AS lon),
-    coalesce(make_timestamp(epoch_us(created_at))::DATE::VARCHAR, $undated) AS partition
+    * EXCLUDE (filename) REPLACE (if(is_scrubbed, NULL, lat) AS lat, if(is_scrubbed, NULL, lon) AS lon),
+    make_timestamp(epoch_us(created_at))::DATE AS day
 FROM judged('staged')
 SEMI JOIN first_arrivals USING (position)
-ORDER BY make_timestamp(epoch_us(created_at))::DATE, position
+ORDER BY day, position

@@ -1,1 +1,1 @@
-FROM stored('dumps.parquet')
+FROM stored('dumps')

@@ -6,5 +6,5 @@ FROM (
         mention,
         generate_subscripts(candidates, 1) AS rank,
         unnest(candidates) AS candidate
-    FROM stored('mentions/*.parquet')
+    FROM stored('mentions')
 )

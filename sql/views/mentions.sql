@@ -1,1 +1,1 @@
-FROM stored('mentions/*.parquet')
+FROM stored('mentions')

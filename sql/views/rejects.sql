@@ -1,15 +1,15 @@
 -- A file that grows is read again, and gives its earlier bad rows again. They are shown once.
 SELECT dump, line, reason, 'tweets' AS inbox
-FROM read_parquet(store_path('rejects/*.parquet'), filename = true, hive_partitioning = false)
+FROM stored('rejects')
 QUALIFY dense_rank() OVER (PARTITION BY dump, line, reason ORDER BY filename) = 1
 
 UNION ALL
 
 SELECT dump, NULL, refusal, 'tweets'
-FROM stored('dumps.parquet')
+FROM stored('dumps')
 WHERE refusal IS NOT NULL
 
 UNION ALL
 
 SELECT dump, line, reason, 'catalog'
-FROM stored('catalog/current/rejects.parquet')
+FROM current_catalog('rejects')

@@ -1,1 +1,1 @@
-FROM stored('tweets/*.parquet')
+FROM stored('tweets')

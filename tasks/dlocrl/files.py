@@ -1,13 +1,19 @@
 """Writing files so that a reader, or a crash, sees the old content or the new and nothing between."""
 
+import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import signal
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from shutil import rmtree
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
+
+_PATIENCE_SECONDS = 3
 
 
 def lock(path: Path) -> FileLock:
@@ -28,7 +34,35 @@ def flush(path: Path) -> None:
 def publish(finished: Path, target: Path) -> None:
     flush(finished)
     target.parent.mkdir(parents=True, exist_ok=True)
-    finished.replace(target)
+    rename_between_reads(finished, target, [target] if target.suffix == ".parquet" else [])
+
+
+def rename_between_reads(source: Path, target: Path, displaced: Sequence[Path]) -> None:
+    """Rename at a moment when no process has one of the `displaced` files open, if one comes soon.
+
+    DuckDB opens a Parquet file by name twice, for its index and then for its rows, and a query fails if the
+    file changes in between.
+    """
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        with ExitStack() as leases:
+            if all(_lease(path, leases) for path in displaced) or time.monotonic() > deadline:
+                source.replace(target)
+                return
+        time.sleep(0.002)
+
+
+def _lease(path: Path, leases: ExitStack) -> bool:
+    """False if the file is open elsewhere, which Linux tells by refusing a lease."""
+    try:
+        file = leases.enter_context(path.open("rb"))
+        if sys.platform == "linux":
+            # Whoever opens the file meanwhile sends us a signal, and the default one would be fatal.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)
+    return True
 
 
 @contextmanager

@@ -7,17 +7,17 @@ from msgspec import Meta, field
 from dlocrl_models.settings import ModelSettings, Section
 
 
-class InboxSettings(Section):
+class InboxSettings(Section, frozen=True):
     settle_seconds: Annotated[
         float,
-        Meta(ge=0, le=3600, description="A file counts as complete once it has not changed for this long."),
+        Meta(ge=0, le=600, description="A file counts as complete once it has not changed for this long."),
     ] = 1.0
     max_rejected_share: Annotated[
         float, Meta(ge=0, le=1, description="A file with a larger share of bad rows makes its run fail.")
     ] = 0.1
 
 
-class CatalogSettings(Section):
+class CatalogSettings(Section, frozen=True):
     min_authors: Annotated[
         int, Meta(ge=1, description="Distinct authors needed for a place that only check-ins name.")
     ] = 3
@@ -34,7 +34,7 @@ class CatalogSettings(Section):
             raise ValueError("bounding_box must be [west, south, east, north] in degrees, south below north")
 
 
-class AnnotateSettings(Section):
+class AnnotateSettings(Section, frozen=True):
     workers: Annotated[
         int, Meta(ge=0, description="Threads in each annotating process. 0 uses every core.")
     ] = 0
@@ -47,7 +47,7 @@ class AnnotateSettings(Section):
     ] = False
 
 
-class Settings(Section):
+class Settings(Section, frozen=True):
     time_zone: Annotated[str, Meta(description="The city's IANA time zone, for daily trends.")] = "UTC"
     inbox: InboxSettings = field(default_factory=InboxSettings)
     catalog: CatalogSettings = field(default_factory=CatalogSettings)

@@ -97,7 +97,7 @@ class Versions:
         if (self.root / ".next").exists():
             if self.link.is_dir() and not self.link.is_symlink():
                 rmtree(self.link)
-            (self.root / ".next").replace(self.link)
+            files.rename_between_reads(self.root / ".next", self.link, list(self.link.glob("*.parquet")))
 
 
 def _read_record(folder: Path) -> _Record | None:

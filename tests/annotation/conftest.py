@@ -72,4 +72,4 @@ def start():
     yield popen
     for process in started:
         process.kill()
-        process.communicate()
+        process.wait()

@@ -87,6 +87,8 @@ def test_a_refused_file_fails_one_run_and_is_shown_until_it_goes(workspace, post
     assert list(status(workspace).refused_dumps) == ["ids.csv"]
     os.utime(bad, (1, 1))
     assert status(workspace).pending_dumps == ["ids.csv"]
+    ingest(workspace)
+    finish(workspace, [])
     bad.unlink()
     ingest(workspace)
     assert ask(workspace, "FROM rejects") == []

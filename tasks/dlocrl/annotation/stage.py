@@ -1,9 +1,10 @@
 """The steps of the annotate stage, which the DAG runs as tasks and the commands run in one process."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from importlib import import_module
 from typing import Any
 
 import msgspec
@@ -38,26 +39,15 @@ def backfill(
 ) -> Summary:
     """Store new dumps, then annotate again the days from `first` to `last`, or those that are stale."""
     with history.recorded(workspace, "backfill" if first or last or stale else "annotate") as run:
-        with ThreadPoolExecutor(1) as background:
-            _ingest(workspace, while_reading=lambda: background.submit(_import_slow_libraries))
+        ingest(workspace, preload_models=True)
         work = _joined(plan(workspace, first, last, stale))
         if work:
             make_pieces(workspace, work.stamp, work.pieces)
         return _finish(workspace, work, accept_drift, run)
 
 
-def ingest(workspace: Workspace) -> None:
+def ingest(workspace: Workspace, preload_models: bool = False) -> None:
     """Store the tweets of each new dump, and obey its notices. `finish` reports any bad file."""
-    _ingest(workspace, while_reading=lambda: None)
-
-
-def _import_slow_libraries() -> None:
-    """Reading runs mostly outside Python, so these seconds can be spent on another core meanwhile."""
-    load_library()
-    import dlocrl_models.annotator  # noqa: F401
-
-
-def _ingest(workspace: Workspace, while_reading: Callable[[], object]) -> None:
     workspace.clear_leftovers()
     with workspace.lock("ingest"):
         inbox = scan_inbox(workspace, "tweets")
@@ -72,8 +62,12 @@ def _ingest(workspace: Workspace, while_reading: Callable[[], object]) -> None:
 
             from dlocrl.store.merging import store_dumps
 
-            while_reading()
-            store_dumps(workspace, unread)
+            # Reading runs mostly outside Python, so another core can do the slow imports meanwhile.
+            with ThreadPoolExecutor(1) as background:
+                background.submit(load_library)
+                if preload_models:
+                    background.submit(import_module, "dlocrl_models.annotator")
+                store_dumps(workspace, unread)
     apply_deletions(workspace)
 
 

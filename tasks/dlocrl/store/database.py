@@ -14,10 +14,12 @@ from dlocrl.schema import analytics, store
 from dlocrl.schema.declaration import Table
 from dlocrl.schema.views import CATALOG_VIEWS, VIEWS
 from dlocrl.store.engine import literal, open_engine
-from dlocrl.store.partitions import PLACEHOLDER
+from dlocrl.store.partitions import PLACEHOLDER, path_of
 from dlocrl.workspace import Workspace
 
 logger = logging.getLogger(__name__)
+
+_NO_CATALOG = "empty"
 
 
 def connect(workspace: Workspace) -> duckdb.DuckDBPyConnection:
@@ -34,7 +36,8 @@ def refresh_views(workspace: Workspace) -> None:
     statements = _statements(workspace)
     marker = workspace.work / "cache" / "views"
     wanted = hashlib.sha256(repr(statements).encode()).hexdigest().encode()
-    if workspace.database.exists() and marker.exists() and marker.read_bytes() == wanted:
+    is_whole = workspace.database.exists() and all(path.exists() for path in _placeholders(workspace))
+    if is_whole and marker.exists() and marker.read_bytes() == wanted:
         return
     try:
         with workspace.lock("views"), workspace.replacing(workspace.database) as path:
@@ -55,7 +58,7 @@ def _statements(workspace: Workspace) -> list[str]:
     prefix = literal(f"{glob.escape(str(workspace.store))}/")
     return [
         f"CREATE MACRO store_path(name) AS {prefix} || name",
-        "CREATE MACRO stored(name) AS TABLE FROM read_parquet(store_path(name), hive_partitioning = false)",
+        read_sql("views/macros.sql"),
         f"CREATE MACRO city_time_zone() AS {literal(workspace.settings.time_zone)}",
         *map(_create_view, VIEWS),
         *(
@@ -68,11 +71,7 @@ def _statements(workspace: Workspace) -> list[str]:
 
 def _create_view(view: Table) -> str:
     is_catalog = view in CATALOG_VIEWS
-    source = (
-        f"FROM stored('catalog/current/{view.name}.parquet')"
-        if is_catalog
-        else read_sql(f"views/{view.name}.sql")
-    )
+    source = f"FROM current_catalog('{view.name}')" if is_catalog else read_sql(f"views/{view.name}.sql")
     columns = ", ".join(f'"{column.name}"' for column in view.columns)
     return f"CREATE VIEW {view.name} AS SELECT {columns} FROM ({source}\n)"
 
@@ -84,20 +83,25 @@ def _comments(view: Table) -> list[str]:
     ]
 
 
-def _write_placeholders(workspace: Workspace) -> None:
-    """Files with no rows, since DuckDB refuses a view whose pattern matches no file."""
+def _placeholders(workspace: Workspace) -> dict[Path, Table]:
+    """Files with no rows, one of which comes first in every view.
 
-    def write(table: Table, target: Path) -> None:
-        if not target.exists():
+    DuckDB refuses a pattern that matches no file. It also reads the first file's index when it plans a
+    query, and would fail if that file were replaced before the query runs.
+    """
+    stored = (store.TWEETS, store.MENTIONS, store.REJECTS, store.DUMPS)
+    no_catalog = workspace.catalogs.path(_NO_CATALOG)
+    return {path_of(workspace, table, PLACEHOLDER): table for table in stored} | {
+        no_catalog / f"{table.name}.parquet": table for table in (*CATALOG_VIEWS, store.REJECTS)
+    }
+
+
+def _write_placeholders(workspace: Workspace) -> None:
+    for target, table in _placeholders(workspace).items():
+        if not (target.exists() and pq.read_schema(target) == table.arrow):
             with workspace.replacing(target) as path:
                 pq.write_table(pa.Table.from_batches([], table.arrow), path)
-
-    for table in (store.TWEETS, store.MENTIONS, store.REJECTS):
-        write(table, workspace.store / table.name / f"{PLACEHOLDER}.parquet")
-    write(store.DUMPS, workspace.store / "dumps.parquet")
     catalogs = workspace.catalogs
     if not catalogs.link.exists():
         with catalogs.lock():
-            for table in (*CATALOG_VIEWS, store.REJECTS):
-                write(table, catalogs.path(PLACEHOLDER) / f"{table.name}.parquet")
-            catalogs.make_current(catalogs.newest() or PLACEHOLDER)
+            catalogs.make_current(catalogs.newest() or _NO_CATALOG)

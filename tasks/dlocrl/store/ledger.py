@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from pathlib import Path
 
 import msgspec
 import pyarrow as pa
@@ -29,8 +30,14 @@ class Receipt(msgspec.Struct):
     attempt: str | None = None
 
 
+def _path(workspace: Workspace) -> Path:
+    return workspace.store / DUMPS.name / "ledger.parquet"
+
+
 def load(workspace: Workspace) -> dict[str, Receipt]:
-    rows = pq.ParquetFile(workspace.store / "dumps.parquet").read()
+    if not _path(workspace).exists():
+        return {}
+    rows = pq.ParquetFile(_path(workspace)).read()
     # As text, because making a zoned time in Python imports pandas.
     times = rows["read_at"].cast(pa.timestamp("us")).cast(pa.string()).to_pylist()
     receipts = [
@@ -41,7 +48,7 @@ def load(workspace: Workspace) -> dict[str, Receipt]:
 
 
 def update(workspace: Workspace, receipts: Iterable[Receipt] = (), dropped: Iterable[str] = ()) -> None:
-    with workspace.lock(), workspace.replacing(workspace.store / "dumps.parquet") as path:
+    with workspace.lock(), workspace.replacing(_path(workspace)) as path:
         ledger = load(workspace) | {receipt.dump_id: receipt for receipt in receipts}
         for dump_id in dropped:
             ledger.pop(dump_id, None)

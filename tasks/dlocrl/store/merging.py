@@ -70,11 +70,11 @@ def _merge(workspace: Workspace, staged: Sequence[StagedDump], scratch: Path) ->
             receipts[dump_id].stored, receipts[dump_id].deleted = kept, deleted
             receipts[dump_id].duplicates -= kept + deleted
 
-        undated = partitions.open_undated(stored)
-        new_tweets = connection.sql(read_sql("store/new_tweets.sql"), params={"undated": undated})
+        # No bound parameter here: with one, DuckDB would hold the whole result in memory.
+        batches = connection.sql(read_sql("store/new_tweets.sql")).to_arrow_reader(partitions.ROWS_PER_GROUP)
         written = {}
         for name, parts in groupby(
-            _checked(workspace, new_tweets.to_arrow_reader(partitions.ROWS_PER_GROUP)), itemgetter(0)
+            _checked(workspace, batches, partitions.open_undated(stored)), itemgetter(0)
         ):
             target = path_of(workspace, TWEETS, name)
             start = stored[name].tweets.next_position if name in stored else 0
@@ -96,14 +96,16 @@ def _may_share_ids(connection: duckdb.DuckDBPyConnection, stored: dict[str, Part
     ]
 
 
-def _checked(workspace: Workspace, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.Table]]:
+def _checked(
+    workspace: Workspace, batches: Iterable[pa.RecordBatch], undated: str
+) -> Iterator[tuple[str, pa.Table]]:
     """Split rows that come sorted by partition, and pass them through the suite."""
     for batch in partitions.regroup(map(pa.table, batches), _TWEETS_PER_CHECK):
         rows = batch.select(TWEETS.arrow.names).cast(TWEETS.arrow)
-        runs = pc.run_end_encode(batch["partition"].combine_chunks())
+        runs = pc.run_end_encode(batch["day"].combine_chunks())
         ends = runs.run_ends.to_pylist()
         spans = zip(runs.values.to_pylist(), [0, *ends], ends, strict=False)
-        parts = {name: rows.slice(start, end - start) for name, start, end in spans}
+        parts = {str(day or undated): rows.slice(start, end - start) for day, start, end in spans}
         for message in failures(workspace, TWEETS, parts).values():
             raise CheckFailedError(f"{message} No new tweet was stored.")
         yield from parts.items()

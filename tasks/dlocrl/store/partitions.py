@@ -20,7 +20,7 @@ from dlocrl.schema.store import MENTIONS, TWEETS
 from dlocrl.store.cache import cached
 from dlocrl.workspace import Workspace
 
-PLACEHOLDER = "empty"
+PLACEHOLDER = "0-empty"
 UNDATED = "undated"
 UNDATED_TWEETS_PER_FILE = 250_000
 ROWS_PER_GROUP = 100_000

@@ -39,12 +39,13 @@ def stage(workspace: Workspace, dump: Dump, folder: Path, first_position: int = 
         _read(workspace, dump, staged, first_position)
     except (RefusedFileError, PermissionError, FileNotFoundError) as error:
         staged.notices = []
+        earlier = ledger.load(workspace).get(dump.digest)
         staged.receipt = ledger.Receipt(
             dump.name,
             dump.digest,
             receipt.read_at,
             refusal=str(error),
-            alert=f"Refused {error}",
+            alert=earlier.alert if earlier else f"Refused {error}",
             attempt=ledger.attempt(workspace, dump),
         )
     if not dump.is_unchanged():
