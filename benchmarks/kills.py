@@ -130,7 +130,9 @@ def main() -> None:
             write_sample(state)
             run(state, ["catalog"])
             run(state, ["train"])
-        (state / "inbox/venues/one-more.csv").write_text("id,name\nkills-1,Ninth Life Tea Room\n")
+        (state / "inbox/venues/one-more.csv").write_text(
+            "id,name,lat,lon\nk1,Ninth Life Tea Room,1.3,103.8\n"
+        )
 
         steps = [["annotate"], ["catalog"], ["backfill", "--stale"], ["forget", "--author"]]
         for number, step in enumerate(steps):

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 
 import duckdb
 import pytest
@@ -143,3 +144,16 @@ def test_versions_survive_a_copy_that_follows_links(workspace, tmp_path):
     assert copy.models.current() == first
     assert publish(copy) == copy.models.current()
     assert rollback(copy, "model") == first
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells whether a file is open.")
+def test_a_parquet_file_is_not_replaced_under_a_reader(workspace):
+    target = workspace.root / "table.parquet"
+    workspace.write(target, b"old")
+    writer = threading.Thread(target=workspace.write, args=(target, b"new"))
+    with target.open("rb"):
+        writer.start()
+        writer.join(0.2)
+        assert target.read_bytes() == b"old"
+    writer.join()
+    assert target.read_bytes() == b"new"

@@ -27,7 +27,7 @@ _FROM_TWEET = ["tweet_id", "created_at", "author_id", "is_retweet", "position"]
 def make_pieces(workspace: Workspace, stamp: Stamp, wanted: Sequence[Piece]) -> None:
     """Make those of the pieces that no earlier attempt has left."""
     folder = pieces.folder(workspace, stamp)
-    missing = [piece for piece in wanted if not (folder / piece.file_name).exists()]
+    missing = {n: piece for n, piece in enumerate(wanted) if not (folder / piece.file_name).exists()}
     if not missing:
         return
     from dlocrl_models.annotator import Annotator, usable_cores
@@ -35,20 +35,25 @@ def make_pieces(workspace: Workspace, stamp: Stamp, wanted: Sequence[Piece]) -> 
     catalog_dir = workspace.catalogs.path(stamp.catalog)
     overrides, _ = load_overrides(workspace, catalog_dir)
     annotator = Annotator.load(workspace.models.path(stamp.model), catalog_dir, overrides)
-    total = sum(piece.stop - piece.start for piece in missing)
-    logger.info("Annotating %s tweets", f"{total:,}")
+    total, remaining = (
+        sum(piece.stop - piece.start for piece in some) for some in (wanted, missing.values())
+    )
+    logger.info("Annotating %s tweets", f"{remaining:,}")
     workers = workspace.settings.annotate.workers or usable_cores()
     # Equal batches, as many for each thread, so that none idles at the end.
     size = math.ceil(total / (workers * math.ceil(total / (workers * _TWEETS_PER_BATCH))))
-    results = annotator.annotate_all(partitions.regroup(_tweets(workspace, missing), size), workers)
+    # A rerun cuts the same batches and skips the finished ones: a score's last bit depends on its batch.
+    batches = partitions.regroup(_tweets(workspace, wanted), size)
+    needed = (batch for batch in batches if missing.keys() & pc.unique(batch["piece"]).to_pylist())
+    results = _with_progress(annotator.annotate_all(needed, workers), remaining)
 
     with workspace.scratch("annotate") as scratch:
-        unwritten = dict(enumerate(missing))
-        for number, group in groupby(_by_piece(_with_progress(results, total), stamp), itemgetter(0)):
+        unwritten = dict(missing)
+        for number, group in groupby(_by_piece(results, stamp), itemgetter(0)):
             _, mentions, originals, linked = zip(*group, strict=True)
-            piece = unwritten.pop(number)
-            span = Span(piece.stop, stamp, sum(originals), sum(linked))
-            pieces.write(workspace, piece, pa.concat_tables(mentions), span, scratch)
+            if piece := unwritten.pop(number, None):
+                span = Span(piece.stop, stamp, sum(originals), sum(linked))
+                pieces.write(workspace, piece, pa.concat_tables(mentions), span, scratch)
         # What remains are pieces whose tweets have all been deleted.
         for piece in unwritten.values():
             pieces.write(
@@ -73,7 +78,7 @@ def _with_progress(
     for tweets, found in results:
         done += len(tweets)
         if done % _TWEETS_PER_MESSAGE < len(tweets):
-            logger.info("%s of %s tweets", f"{done:,}", f"{total:,}")
+            logger.info("%s of %s tweets", f"{min(done, total):,}", f"{total:,}")
         yield tweets, found
 
 
