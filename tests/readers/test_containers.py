@@ -120,6 +120,22 @@ def test_a_personal_archive_gives_its_own_posts_and_author(posts, tmp_path):
     assert next(read_posts(tmp_path / "tweets.js")).posts["author_id"].to_pylist() == ["77"]
 
 
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, STREAMS["zstd"], CONTAINERS["zip"], CONTAINERS["tar.gz of tars"]]
+)
+def test_a_bomb_is_refused_before_its_rows_are_parsed(saved, pack):
+    with pytest.raises(RefusedFileError, match="times its size"):
+        next(read_posts(saved(pack(b"id,text\n" + b"1,a\n" * 12 * limits.MIB))))
+
+
+def test_large_honest_archives_are_not_bombs(posts):
+    padded = b"".join(
+        line[:-2] + b', "pad": "' + b"x" * 3000 + b'"}\n' for line in dump(range(3000)).splitlines(True)
+    )
+    for content in (gzip.compress(padded), zipped(a=padded), tar(a=padded), tar(a=gzip.compress(padded))):
+        assert len(posts(content).posts) == 3000
+
+
 def nested(depth):
     return gzip.compress(nested(depth - 1)) if depth else dump([1])
 

@@ -23,6 +23,9 @@ Content: TypeAlias = "io.BufferedReader[Any] | io.BytesIO"
 
 _CHUNK_BYTES = 1 << 16
 _HEAD_BYTES = limits.MIB
+# Unpacking is far quicker than parsing. Small reads and a long run ahead expose a bomb before any is parsed.
+_PACKED_READ_BYTES = 1 << 12
+_UNPACKED_AHEAD_BYTES = 4 * limits.EXPANSION_ALLOWANCE_BYTES
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[], Any]] = {
     (b"\x1f\x8b",): partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
     tuple(b"BZh%d" % level for level in range(1, 10)): bz2.BZ2Decompressor,
@@ -49,15 +52,15 @@ _DAMAGE: tuple[Any, ...] = (
 class Stream(io.RawIOBase):
     """Chunks of bytes as a file whose `head` can be looked at. Damage is raised after the last good byte."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self.size = 0
+    def __init__(self, chunks: Iterable[bytes], ahead: int = _HEAD_BYTES) -> None:
+        self.consumed = 0
         self._chunks = iter(chunks)
         self._is_damaged = False
-        head = bytearray()
-        while len(head) < _HEAD_BYTES and (chunk := self._next_chunk()):
-            head += chunk
-        self.head = bytes(head)
-        self._pending = memoryview(self.head)
+        start = bytearray()
+        while len(start) < ahead and (chunk := self._next_chunk()):
+            start += chunk
+        self._pending = memoryview(start)
+        self.head = bytes(self._pending[:_HEAD_BYTES])
 
     def readable(self) -> bool:
         return True
@@ -68,6 +71,7 @@ class Stream(io.RawIOBase):
             raise DamagedError
         count = min(len(buffer), len(self._pending))
         buffer[:count], self._pending = self._pending[:count], self._pending[count:]
+        self.consumed += count
         return count
 
     def _next_chunk(self) -> bytes:
@@ -78,7 +82,6 @@ class Stream(io.RawIOBase):
             if getattr(error, "errno", None):
                 raise
             self._is_damaged, chunk = True, b""
-        self.size += len(chunk)
         return chunk
 
 
@@ -95,11 +98,11 @@ class Member:
 def members(path: Path) -> Iterator[Member]:
     """Each must be read before the next is asked for."""
     with path.open("rb") as file:
-        yield from _Unwrapper(file).unwrap("", chunks(file.read), 0, file)
+        yield from _Unwrapper(file).members()
 
 
-def chunks(read: Callable[[int], bytes]) -> Iterator[bytes]:
-    return iter(partial(read, _CHUNK_BYTES), b"")
+def chunks(read: Callable[[int], bytes], size: int = _CHUNK_BYTES) -> Iterator[bytes]:
+    return iter(partial(read, size), b"")
 
 
 def read_whole(content: IO[bytes], start: bytes = b"") -> bytes:
@@ -136,25 +139,31 @@ def damaged_file() -> RefusedFileError:
 
 
 class _Unwrapper:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._packed = self._unpacked = 0
+    def __init__(self, file: Content) -> None:
+        self._file, self._outermost = file, Stream(chunks(file.read))
+        self._zipped = self._unpacked = 0
 
-    def unwrap(
-        self, name: str, source: Iterator[bytes], depth: int, seekable: "Content | None" = None
-    ) -> Iterator[Member]:
+    def members(self) -> Iterator[Member]:
+        return self._open("", self._outermost, 0)
+
+    def _unwrap(self, name: str, source: Iterator[bytes], depth: int) -> Iterator[Member]:
         if depth > limits.CONTAINER_DEPTH:
             raise RefusedFileError(
                 "too_deep", f"it is packed more than {limits.CONTAINER_DEPTH} layers deep. Unpack it first."
             )
-        stream = Stream(self._metered(source))
+        return self._open(name, Stream(self._metered(source), _UNPACKED_AHEAD_BYTES), depth)
+
+    def _open(self, name: str, stream: Stream, depth: int) -> Iterator[Member]:
+        seekable = None if depth else self._file
         content, head = io.BufferedReader(stream, _CHUNK_BYTES), stream.head
+        packed = chunks(content.read1, _PACKED_READ_BYTES)
         for magic, decompressor in _DECOMPRESSORS.items():
             if head.startswith(magic):
-                yield from self.unwrap(name, _decompressed(chunks(content.read1), decompressor), depth + 1)
+                yield from self._unwrap(name, _decompressed(packed, decompressor), depth + 1)
                 return
         if head.startswith(_ZSTANDARD):
-            yield from self.unwrap(name, chunks(pa.CompressedInputStream(content, "zstd").read), depth + 1)
+            unpacked = pa.CompressedInputStream(Stream(packed, ahead=0), "zstd")
+            yield from self._unwrap(name, chunks(unpacked.read), depth + 1)
         elif head[257:263] in (b"ustar\0", b"ustar "):
             yield from self._tar(name, stream, content, depth)
         elif head.startswith((b"PK\3\4", b"PK\5\6")):
@@ -167,9 +176,8 @@ class _Unwrapper:
     def _metered(self, source: Iterator[bytes]) -> Iterator[bytes]:
         for chunk in source:
             # Against the bytes read so far, not the file's size, so that a large bomb is caught at its start.
-            self._packed = max(self._packed, self._file.tell())
             self._unpacked += len(chunk)
-            check_expansion(self._packed, self._unpacked)
+            check_expansion(self._outermost.consumed + self._zipped, self._unpacked)
             yield chunk
 
     def _tar(self, name: str, stream: Stream, content: IO[bytes], depth: int) -> Iterator[Member]:
@@ -179,12 +187,12 @@ class _Unwrapper:
                 for entry in archive:
                     end = entry.offset_data + entry.size
                     if entry.isfile() and _is_data(entry.name) and (file := archive.extractfile(entry)):
-                        yield from self.unwrap(_join(name, entry.name), chunks(file.read), depth + 1)
+                        yield from self._unwrap(_join(name, entry.name), chunks(file.read), depth + 1)
         except (DamagedError, tarfile.TarError):
             yield _lost(name)
             return
         # tarfile takes a cut between two members for the end. A whole archive closes with two empty blocks.
-        if stream.size < end + 2 * tarfile.BLOCKSIZE:
+        if stream.consumed < end + 2 * tarfile.BLOCKSIZE:
             yield _lost(name)
 
     def _zip(self, name: str, content: Content, depth: int) -> Iterator[Member]:
@@ -192,18 +200,19 @@ class _Unwrapper:
             archive = zipfile.ZipFile(content)
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
             raise damaged_file() from None
+        check_expansion(content.seek(0, io.SEEK_END), sum(entry.file_size for entry in archive.filelist))
         if "xl/workbook.xml" in archive.namelist():
-            check_expansion(content.seek(0, io.SEEK_END), sum(entry.file_size for entry in archive.filelist))
             yield Member(name, "xlsx", content)
             return
         # A personal archive names its author in account.js, which must be read before the posts.
         for entry in sorted(archive.filelist, key=lambda entry: not entry.filename.endswith("account.js")):
             if entry.file_size and _is_data(entry.filename):
+                self._zipped += 0 if depth else entry.compress_size
                 try:
                     file = archive.open(entry)
                 except (zipfile.BadZipFile, RuntimeError, OSError, ValueError):
                     raise damaged_file() from None
-                yield from self.unwrap(_join(name, entry.filename), chunks(file.read), depth + 1)
+                yield from self._unwrap(_join(name, entry.filename), chunks(file.read), depth + 1)
 
 
 def _decompressed(packed_chunks: Iterator[bytes], new_decompressor: Callable[[], Any]) -> Iterator[bytes]:
