@@ -1,5 +1,7 @@
+-- The dump's name and digest are left out of the sort, whose size they would double.
 SELECT
-    * EXCLUDE (filename) REPLACE (if(is_scrubbed, NULL, lat) AS lat, if(is_scrubbed, NULL, lon) AS lon),
+    * EXCLUDE (filename, dump, dump_id)
+    REPLACE (if(is_scrubbed, NULL, lat) AS lat, if(is_scrubbed, NULL, lon) AS lon),
     make_timestamp(epoch_us(created_at))::DATE AS day
 FROM judged('staged')
 SEMI JOIN first_arrivals USING (position)

@@ -62,6 +62,15 @@ def test_a_renamed_or_copied_dump_is_not_read_again(workspace, post, drop, ask):
     assert ask(workspace, "SELECT dump, stored, duplicates FROM dumps") == [("a.jsonl", 2, 1)]
 
 
+def test_each_tweet_names_the_first_dump_that_held_it(workspace, post, drop, ask):
+    drop(workspace, "a.jsonl", [post(1, 2), post(2, 1)])
+    drop(workspace, "b.jsonl", [delete(9)])
+    drop(workspace, "c.jsonl", [post(3, 1), post(1, 2)])
+    ingest(workspace)
+    query = "SELECT tweet_id, dump FROM tweets JOIN dumps USING (dump, dump_id) ORDER BY 1"
+    assert ask(workspace, query) == [("1", "a.jsonl"), ("2", "a.jsonl"), ("3", "c.jsonl")]
+
+
 def test_days_are_utc_and_a_late_dump_leaves_the_others_alone(workspace, post, drop):
     drop(workspace, "a.jsonl", [post(1, created_at="2024-05-01T23:30:00-02:00"), post(2, 1), post(3, None)])
     ingest(workspace)
@@ -145,7 +154,7 @@ def test_a_retweet_goes_with_its_original(workspace, post, drop, ask):
 
 
 def test_the_training_sample_is_the_same_before_and_after_ingest(workspace, post, drop):
-    rows = [post(n, n % 3, text=f"text {n % 40}") for n in range(1, 90)]
+    rows = [post(n, n % 3 or None, text=f"text {n % 40}") for n in range(1, 90)]
     drop(workspace, "a.jsonl", [*rows, post(90, text="RT @a: b"), post(91, text="secret"), delete(91)])
     waiting = unlabelled_tweets(workspace, 10, seed=1)
     assert sorted(unlabelled_tweets(workspace, 99, 1)["text"].to_pylist()) == sorted(

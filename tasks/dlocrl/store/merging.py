@@ -7,6 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,7 +25,7 @@ from dlocrl.workspace import Workspace
 logger = logging.getLogger(__name__)
 
 _TWEETS_PER_MERGE = 2_000_000
-_TWEETS_PER_CHECK = 500_000
+_TWEETS_PER_CHECK = 200_000
 
 
 def store_dumps(workspace: Workspace, dumps: Iterable[Dump]) -> None:
@@ -39,6 +40,7 @@ def store_dumps(workspace: Workspace, dumps: Iterable[Dump]) -> None:
                     staged.append(read)
                     count += read.receipt.duplicates
             _publish(workspace, staged, scratch)
+    pa.default_memory_pool().release_unused()
 
 
 def _publish(workspace: Workspace, staged: Sequence[StagedDump], scratch: Path) -> None:
@@ -73,9 +75,8 @@ def _merge(workspace: Workspace, staged: Sequence[StagedDump], scratch: Path) ->
         # No bound parameter here: with one, DuckDB would hold the whole result in memory.
         batches = connection.sql(read_sql("store/new_tweets.sql")).to_arrow_reader(partitions.ROWS_PER_GROUP)
         written = {}
-        for name, parts in groupby(
-            _checked(workspace, batches, partitions.open_undated(stored)), itemgetter(0)
-        ):
+        checked = _checked(workspace, _with_origin(batches, staged), partitions.open_undated(stored))
+        for name, parts in groupby(checked, itemgetter(0)):
             target = path_of(workspace, TWEETS, name)
             start = stored[name].tweets.next_position if name in stored else 0
             new = partitions.numbered((rows for _, rows in parts), start)
@@ -96,16 +97,30 @@ def _may_share_ids(connection: duckdb.DuckDBPyConnection, stored: dict[str, Part
     ]
 
 
+def _with_origin(batches: Iterable[pa.RecordBatch], staged: Sequence[StagedDump]) -> Iterator[pa.Table]:
+    starts = np.array([dump.first_position for dump in staged])
+    names = pa.array([dump.receipt.dump for dump in staged])
+    digests = pa.array([dump.receipt.dump_id for dump in staged])
+    for batch in batches:
+        origin = starts.searchsorted(batch["position"].to_numpy(), side="right") - 1
+        yield (
+            pa.table(batch)
+            .append_column("dump", names.take(origin))
+            .append_column("dump_id", digests.take(origin))
+        )
+
+
 def _checked(
-    workspace: Workspace, batches: Iterable[pa.RecordBatch], undated: str
+    workspace: Workspace, batches: Iterable[pa.Table], undated: str
 ) -> Iterator[tuple[str, pa.Table]]:
     """Split rows that come sorted by partition, and pass them through the suite."""
-    for batch in partitions.regroup(map(pa.table, batches), _TWEETS_PER_CHECK):
+    for batch in partitions.regroup(batches, _TWEETS_PER_CHECK):
         rows = batch.select(TWEETS.arrow.names).cast(TWEETS.arrow)
-        runs = pc.run_end_encode(batch["day"].combine_chunks())
+        # Named first, since Arrow may split a run of nulls into several.
+        runs = pc.run_end_encode(batch["day"].cast(pa.string()).fill_null(undated).combine_chunks())
         ends = runs.run_ends.to_pylist()
         spans = zip(runs.values.to_pylist(), [0, *ends], ends, strict=False)
-        parts = {str(day or undated): rows.slice(start, end - start) for day, start, end in spans}
+        parts = {name: rows.slice(start, end - start) for name, start, end in spans}
         for message in failures(workspace, TWEETS, parts).values():
             raise CheckFailedError(f"{message} No new tweet was stored.")
         yield from parts.items()

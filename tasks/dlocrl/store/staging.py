@@ -28,15 +28,18 @@ class StagedDump:
     receipt: ledger.Receipt
     posts: Path
     rejects: Path
+    first_position: int
     notices: list[pa.Table] = field(default_factory=list)
 
 
 def stage(workspace: Workspace, dump: Dump, folder: Path, first_position: int = 0) -> StagedDump | None:
     """None if the file changed while it was read."""
     receipt = ledger.Receipt(dump.name, dump.digest, datetime.now(UTC))
-    staged = StagedDump(receipt, folder / f"{dump.digest}.posts", folder / f"{dump.digest}.rejects")
+    staged = StagedDump(
+        receipt, folder / f"{dump.digest}.posts", folder / f"{dump.digest}.rejects", first_position
+    )
     try:
-        _read(workspace, dump, staged, first_position)
+        _read(workspace, dump, staged)
     except (RefusedFileError, PermissionError, FileNotFoundError) as error:
         staged.notices = []
         earlier = ledger.load(workspace).get(dump.digest)
@@ -61,7 +64,7 @@ def stage(workspace: Workspace, dump: Dump, folder: Path, first_position: int = 
     return staged
 
 
-def _read(workspace: Workspace, dump: Dump, staged: StagedDump, first_position: int) -> None:
+def _read(workspace: Workspace, dump: Dump, staged: StagedDump) -> None:
     receipt = staged.receipt
     with (
         pq.ParquetWriter(
@@ -73,7 +76,7 @@ def _read(workspace: Workspace, dump: Dump, staged: StagedDump, first_position: 
             for warning in batch.warnings:
                 logger.warning("%s", warning if dump.path.name in warning else f"{dump.name}: {warning}")
             if len(batch.posts):
-                positions = np.arange(len(batch.posts)) + first_position + receipt.duplicates
+                positions = np.arange(len(batch.posts)) + staged.first_position + receipt.duplicates
                 flags = is_checkin(batch.posts["text"].combine_chunks())
                 posts.write_table(_as(TWEETS, batch.posts, dump, is_checkin=flags, position=positions))
             if len(batch.rejects):
