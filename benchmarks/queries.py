@@ -6,6 +6,7 @@ The mentions are the hard case for counting distinct authors: few authors name a
 """
 
 import argparse
+import shutil
 import statistics
 import tempfile
 import time
@@ -21,6 +22,7 @@ from dlocrl.schema.analytics import ORIGINAL_MENTIONS, TABLES
 from dlocrl.schema.catalog import POIS
 from dlocrl.schema.declaration import Table
 from dlocrl.schema.store import MENTIONS
+from dlocrl.store import partitions
 from dlocrl.store.database import connect
 from dlocrl.workspace import SETTINGS_FILE, Workspace
 
@@ -50,10 +52,10 @@ ORDER BY n
 """
 
 
-def write(rows: pa.Table, table: Table, path: Path) -> None:
+def completed(rows: pa.Table, table: Table) -> pa.Table:
     """Columns that no query reads are left null."""
     whole = pa.concat_tables([table.arrow.empty_table(), rows], promote_options="permissive")
-    pq.write_table(whole.select(table.arrow.names).cast(table.arrow), path, compression="zstd")
+    return whole.select(table.arrow.names).cast(table.arrow)
 
 
 def fill(root: Path, mentions: int, days: int) -> Workspace:
@@ -61,11 +63,14 @@ def fill(root: Path, mentions: int, days: int) -> Workspace:
     workspace = Workspace.create(root)
     with duckdb.connect() as connection:
         connection.execute("SET TimeZone = 'UTC'").execute(PLACES, {"venues": VENUES})
-        write(connection.table("places").to_arrow_table(), POIS, workspace.catalogs.link / "pois.parquet")
+        catalog = shutil.copytree(workspace.catalogs.link, root / "catalog")
+        pq.write_table(completed(connection.table("places").to_arrow_table(), POIS), catalog / "pois.parquet")
+        workspace.catalogs.publish(catalog)
         for day in range(days):
             sizes = {"day": day, "rows": mentions // days, "venues": VENUES, "authors": AUTHORS}
             rows = connection.sql(ONE_DAY, params=sizes).to_arrow_table()
-            write(rows, MENTIONS, workspace.store / "mentions" / f"{day:04}.parquet")
+            path = partitions.path_of(workspace, MENTIONS, f"2023-{day:04}")
+            partitions.write_mentions(path, [completed(rows, MENTIONS)], ())
     return workspace
 
 

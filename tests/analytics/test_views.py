@@ -2,6 +2,7 @@
 
 import math
 import random
+import shutil
 from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
 from itertools import combinations
@@ -40,7 +41,9 @@ def mention(tweet, author, created_at, place, is_retweet=False):
 def database(root, mentions):
     (root / SETTINGS_FILE).write_text(f'time_zone = "{ZONE.key}"')
     workspace = Workspace.create(root)
-    pq.write_table(pa.Table.from_pylist(PLACES, POIS.arrow), workspace.catalogs.link / "pois.parquet")
+    catalog = shutil.copytree(workspace.catalogs.link, root / "catalog")
+    pq.write_table(pa.Table.from_pylist(PLACES, POIS.arrow), catalog / "pois.parquet")
+    workspace.catalogs.publish(catalog)
     pq.write_table(pa.Table.from_pylist(mentions, MENTIONS.arrow), workspace.store / "mentions" / "a.parquet")
     return connect(workspace)
 

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 from pathlib import Path
@@ -51,6 +52,8 @@ def test_ways_to_name_a_workspace(dlocrl, tmp_path, monkeypatch):
         (["backfill", "03/04/2024", "05/04/2024"], "YYYY-MM-DD"),
         (["backfill", "2024-03-05", "2024-03-04"], "2024-03-05"),
         (["forget"], "--tweet"),
+        (["forget", "--author", "@amy"], "handle"),
+        (["forget", "--tweet", "1,36804E+18"], "rounded"),
         (["rollback", "model"], "model"),
         (["read", "missing.jsonl"], "missing.jsonl"),
         (["up", "--port", "99999"], "--port"),
@@ -104,11 +107,13 @@ def test_a_night_by_hand(dlocrl, trained_workspace):
     assert one(city, blocked) == (0,)
 
 
-def test_forget(dlocrl, annotated_workspace):
+def test_forget(dlocrl, annotated_workspace, monkeypatch):
     first, last, author = one(
         annotated_workspace, "SELECT min(tweet_id), max(tweet_id), mode(author_id) FROM tweets"
     )
-    result = dlocrl(annotated_workspace, "forget", "--tweet", f"{first},{last}", "--author", author)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f'="{last}";\r\n'.encode("utf-16"))))
+    link = f"https://example.com/amy/status/{first}?s=20"
+    result = dlocrl(annotated_workspace, "forget", "--tweet", link, "-", "--author", author)
     assert result.code == 0
     left = f"SELECT count(*) FROM tweets WHERE tweet_id IN ('{first}', '{last}') OR author_id = '{author}'"
     assert one(annotated_workspace, left) == (0,)
@@ -142,4 +147,6 @@ def test_explain_names_what_geopl_overruled():
     mention = Mention(
         0, 4, "kopi", 0.9, "linked", "p1", "Kopi North", None, 1, 2, 0.8, "Kopi", candidates, True
     )
-    assert "the linker preferred Kopi South (p2)" in describe("kopi", [mention])
+    shown = describe("kopi", [mention], {"p1": "1 North Road", "p2": ""})
+    assert "1 North Road" in shown
+    assert "the linker preferred Kopi South (p2)" in shown

@@ -99,7 +99,7 @@ def test_text_stays_text(show, annotated_workspace):
     page.evaluate("Plotly.Fx.hover(map, [{curveNumber: 2, pointNumber: 0}])")
     for place in ("blockquote", ".ranking button", ".tweet b"):
         expect(page.locator(place).first).to_contain_text(MARKUP)
-    for place in (".hovertext", ".annotation-text", "#venue-days .ytick"):
+    for place in (".hovertext", ".annotation-text", "#venue-days .ytick text"):
         expect(page.locator(place).first).to_contain_text(MARKUP[:25])
     assert page.locator("main a[*|href], main img").count() == 0
 
@@ -122,22 +122,20 @@ def test_weak_scores_are_called_so(trained_workspace):
 
 
 def test_a_deletion_reaches_the_report(annotated_workspace):
+    quoted = findings.gather(annotated_workspace).examples[0]["text"]
     with connect(annotated_workspace) as connection:
-        quoted = findings.gather(connection).examples[0]["text"]
         tweet_ids = connection.execute("SELECT tweet_id FROM tweets WHERE text = ?", [quoted]).fetchall()
     path = write_report(annotated_workspace)
     forget(annotated_workspace, [tweet_id for (tweet_id,) in tweet_ids])
     assert not path.exists()
-    with connect(annotated_workspace) as connection:
-        assert quoted not in [example["text"] for example in findings.gather(connection).examples]
+    assert quoted not in [example["text"] for example in findings.gather(annotated_workspace).examples]
 
 
 @pytest.mark.parametrize(("limit", "value", "days"), [("MAX_DAYS", 5, 5), ("MAX_TWEETS", 1, 1)])
 def test_a_large_store_is_cut_to_its_newest_days(annotated_original, monkeypatch, limit, value, days):
-    with connect(annotated_original) as connection:
-        whole = findings.gather(connection)
-        monkeypatch.setattr(findings, limit, value)
-        part = findings.gather(connection)
+    whole = findings.gather(annotated_original)
+    monkeypatch.setattr(findings, limit, value)
+    part = findings.gather(annotated_original)
     assert whole.first_day is None
     assert part.days == whole.days[-days:]
     assert part.totals["mention_count"] == sum(day["mention_count"] for day in part.days)

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from dlocrl.workspace import Workspace
 
 logger = logging.getLogger(__name__)
-STANDARD_INPUT = "-"
 
 
 def _named_workspace(arguments: Namespace) -> str | None:
@@ -126,7 +125,7 @@ def sql(arguments: Namespace) -> None:
     elif (arguments.query is None) == (arguments.example is None):
         raise DlocrlError('Give a query, as in `sql "FROM top_venues LIMIT 10"`, or --example NAME.')
     else:
-        query = sys.stdin.read() if arguments.query == STANDARD_INPUT else arguments.query
+        query = sys.stdin.read() if arguments.query == "-" else arguments.query
         run_query(_workspace(arguments), query, arguments.example, arguments.format, arguments.output)
 
 
@@ -154,10 +153,14 @@ def explain(arguments: Namespace) -> None:
     """show the mentions in a text, their candidates, and what Geo-PL changed"""
     workspace = _workspace(arguments)
     from dlocrl.api import Pipeline
-    from dlocrl.cli.explain import describe
+    from dlocrl.cli.explain import describe, whereabouts
 
-    mentions = Pipeline(workspace).annotate(arguments.text, arguments.point)
-    print(json_text(mentions) if arguments.json else describe(arguments.text, mentions))
+    pipeline = Pipeline(workspace)
+    # Bytes in an argument that are not UTF-8 arrive as surrogates, which Arrow refuses.
+    text = os.fsencode(arguments.text).decode(errors="replace")
+    mentions = pipeline.annotate(text, arguments.point)
+    where = whereabouts(pipeline.catalog_dir, mentions)
+    print(json_text(mentions) if arguments.json else describe(text, mentions, where))
 
 
 def read(arguments: Namespace) -> None:
@@ -169,20 +172,14 @@ def read(arguments: Namespace) -> None:
 
 def forget(arguments: Namespace) -> None:
     """delete tweets, or all of an author's, from everything stored"""
-    tweet_ids, author_ids = _ids(arguments.tweet), _ids(arguments.author)
-    if not (tweet_ids or author_ids):
-        raise DlocrlError("Say what to forget: --tweet ID, --author ID, or both.")
     workspace = _workspace(arguments)
+    from dlocrl.cli import ids
     from dlocrl.store.forget import forget
 
+    tweet_ids, author_ids = ids.tweet_ids(arguments.tweet), ids.author_ids(workspace, arguments.author)
+    if not (tweet_ids or author_ids):
+        raise DlocrlError("Say what to forget: --tweet ID, --author ID, or both.")
     forget(workspace, tweet_ids, author_ids)
-
-
-def _ids(given: list[str]) -> list[str]:
-    from dlocrl.readers import read_text
-
-    texts = (read_text(Path("/dev/stdin")) if text == STANDARD_INPUT else text for text in given)
-    return " ".join(texts).replace(",", " ").split()
 
 
 def rollback(arguments: Namespace) -> None:

@@ -1,33 +1,52 @@
 """`dlocrl explain`: each span, its candidates and their scores, for a terminal."""
 
 import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from dlocrl.api import Mention
 from dlocrl.export import text_table
 from dlocrl.plain_text import one_line
 
-HEADERS = ("candidate", "poi_id", "linker", "final")
+HEADERS = ("candidate", "where", "poi_id", "linker", "final")
 
 
-def describe(text: str, mentions: list[Mention]) -> str:
+def whereabouts(catalog_dir: Path, mentions: list[Mention]) -> dict[str, str]:
+    """Each candidate's address, or else its point, since a chain's branches share a name."""
+    poi_ids = [candidate.poi_id for mention in mentions for candidate in mention.candidates]
+    if not poi_ids:
+        return {}
+    pois = pq.read_table(catalog_dir / "pois.parquet", filters=pc.field("poi_id").isin(poi_ids))
+    return {
+        poi["poi_id"]: poi["address"] or ("" if poi["lat"] is None else "{lat:.4f}, {lon:.4f}".format(**poi))
+        for poi in pois.to_pylist()
+    }
+
+
+def describe(text: str, mentions: list[Mention], where: Mapping[str, str]) -> str:
     for mention in reversed(mentions):
         text = f"{text[: mention.char_start]}[{mention.mention}]{text[mention.char_end :]}"
-    return "\n\n".join(
-        [one_line(text), *(map(_describe_one, mentions) if mentions else ["No place is named."])]
-    )
+    details = [_describe_one(mention, where) for mention in mentions]
+    return "\n\n".join([one_line(text), *(details or ["No place is named."])])
 
 
-def _describe_one(mention: Mention) -> str:
+def _describe_one(mention: Mention, where: Mapping[str, str]) -> str:
     lines = [one_line(_verdict(mention))]
     if mention.candidates:
-        rows = [(c.poi_name, c.poi_id, f"{c.score:.3f}", f"{c.probability:.3f}") for c in mention.candidates]
-        lines.append(text_table(rows, HEADERS, [False, False, True, True]))
+        rows = [
+            (c.poi_name, where[c.poi_id], c.poi_id, f"{c.score:.3f}", f"{c.probability:.3f}")
+            for c in mention.candidates
+        ]
+        lines.append(text_table(rows, HEADERS, [False, False, False, True, True]))
     if mention.is_changed_by_geopl:
         first = max(mention.candidates, key=lambda candidate: candidate.score)
         overruled = one_line(f"{first.poi_name} ({first.poi_id})")
         lines.append(f"Geo-PL changed the choice: alone, the linker preferred {overruled}.")
-    elif mention.candidates:
-        lines.append("Geo-PL changed nothing.")
+    elif len(mention.candidates) > 1:
+        lines.append("Geo-PL kept the linker's first choice.")
     span = f"characters {mention.char_start} to {mention.char_end}, confidence {mention.confidence:.2f}"
     return f"[{one_line(mention.mention)}] {span}\n" + textwrap.indent("\n".join(lines), "  ")
 

@@ -107,7 +107,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = command(commands.forget)
     ids = {"nargs": "+", "action": "extend", "default": [], "metavar": "ID"}
-    add("--tweet", **ids, help="tweet ids, or - to read them from standard input")
+    add("--tweet", **ids, help="tweet ids or links, or - to read them from standard input")
     add("--author", **ids, help="author ids, or - to read them from standard input")
 
     command(commands.rollback)("what", choices=("catalog", "model"))

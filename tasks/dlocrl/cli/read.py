@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dlocrl.errors import DlocrlError
 from dlocrl.plain_text import json_text
 from dlocrl.readers import PostBatch, read_posts
 from dlocrl.schema.inputs import NOTICES, POSTS
@@ -25,6 +26,8 @@ USING (file_row_number) ORDER BY file_row_number
 
 
 def print_posts(path: Path, derive_ids: bool, is_raw: bool) -> None:
+    if path.is_fifo():
+        raise DlocrlError(f"{path} is a pipe. Name the file itself: it may be compressed.")
     batches = _with_messages(path, read_posts(path, derive_ids))
     for posts in (batch.posts for batch in batches) if is_raw else _as_stored(batches):
         sys.stdout.writelines(json_text(post) + "\n" for post in posts.to_pylist())

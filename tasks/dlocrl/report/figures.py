@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 from dlocrl.report.extent import Extent
 from dlocrl.report.findings import TREND_VENUES, Findings, Row
 
-INK, MUTED, GRID, BACKDROP, OTHER = "#17222e", "#5d6b7a", "#e8ecf0", "#b4bfca", "#76869a"
+INK, MUTED, GRID, BACKDROP, OTHER = "#17222e", "#5d6b7a", "#e8ecf0", "#b4bfca", "#566579"
 # The Okabe-Ito colours, which people with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 FONT = "Inter, system-ui, sans-serif"
@@ -77,9 +77,9 @@ def venue_map(findings: Findings, extent: Extent) -> go.Figure:
         figure.add_annotation(
             x=venue["lon"], y=venue["lat"], text=label(venue["name"], 32), ax=0, ay=-24, **_CALLOUT
         )
-    figure.update_xaxes(visible=False, range=[extent.west, extent.east])
+    figure.update_xaxes(range=[extent.west, extent.east], **_GRATICULE)
     figure.update_yaxes(
-        visible=False,
+        **_GRATICULE,
         range=[extent.south, extent.north],
         scaleanchor="x",
         scaleratio=1 / extent.longitude_scale,
@@ -120,7 +120,7 @@ def venue_trends(findings: Findings) -> go.Figure:
         hoverongaps=False,
         zmin=0,
         # The scale rises early, or one spike would wash out every ordinary day.
-        colorscale=[(0, "#eef3f7"), (0.2, "#8cc0e0"), (0.5, COLOURS[0]), (1, "#06304d")],
+        colorscale=[(0, "#eef3f7"), (0.12, "#9cc9e5"), (0.45, COLOURS[0]), (1, "#06304d")],
         colorbar={"thickness": 8, "outlinewidth": 0, "nticks": 5},
         xgap=2 if len(slots) < 100 else 0,
         ygap=2,
@@ -153,6 +153,14 @@ def written(day: date) -> str:
     return f"{day.day} {day:%b %Y}"
 
 
+_GRATICULE = {
+    "gridcolor": "#e2e8ee",
+    "zeroline": False,
+    "nticks": 7,
+    "ticklabelposition": "inside",
+    "ticksuffix": "°",
+    "tickfont": {"size": 10, "color": "#8794a2"},
+}
 _CALLOUT = {
     "font": {"size": 11, "color": INK},
     "bgcolor": "rgba(255,255,255,0.85)",

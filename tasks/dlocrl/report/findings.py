@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
+from itertools import accumulate
 from operator import itemgetter
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from duckdb import DuckDBPyConnection
 
 from dlocrl.report.extent import Extent
 from dlocrl.resources import read_sql
+from dlocrl.store import partitions
+from dlocrl.store.database import connect
+from dlocrl.workspace import Workspace
 
 Row = dict[str, Any]
 
@@ -41,7 +46,23 @@ class Findings:
     rejects: list[Row]
 
 
-def gather(connection: DuckDBPyConnection) -> Findings:
+def gather(workspace: Workspace) -> Findings:
+    with connect(workspace) as connection:
+        return _gather(connection, _first_day(workspace))
+
+
+def _first_day(workspace: Workspace) -> date | None:
+    """The start of the newest days that fit the limits, found without reading a tweet."""
+    newest_first = [part for part in reversed(partitions.load(workspace).values()) if part.is_dated]
+    tweets = accumulate(part.tweets.rows for part in newest_first[:-1])
+    for days, (part, count) in enumerate(zip(newest_first, tweets, strict=False), 1):
+        if days >= MAX_DAYS or count >= MAX_TWEETS:
+            start = datetime.fromisoformat(part.name).replace(tzinfo=UTC)
+            return start.astimezone(ZoneInfo(workspace.settings.time_zone)).date()
+    return None
+
+
+def _gather(connection: DuckDBPyConnection, first_day: date | None) -> Findings:
     def rows(sql: str, **parameters: object) -> list[Row]:
         result = connection.execute(sql, parameters)
         names = [column[0] for column in result.description]
@@ -49,8 +70,6 @@ def gather(connection: DuckDBPyConnection) -> Findings:
 
     def query(name: str, **parameters: object) -> list[Row]:
         return rows(read_sql(f"report/{name}.sql"), **parameters)
-
-    first_day = query("period", max_days=MAX_DAYS, max_tweets=MAX_TWEETS)[0]["first_day"]
 
     def head(macro: str, max_rows: int = LIST_ROWS) -> list[Row]:
         return rows(f"FROM {macro}($first_day, NULL) LIMIT $max_rows", first_day=first_day, max_rows=max_rows)

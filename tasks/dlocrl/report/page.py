@@ -12,15 +12,12 @@ from dlocrl.report.figures import figures, written
 from dlocrl.report.findings import gather, pieces
 from dlocrl.sample import SAMPLE_MARKER
 from dlocrl.schema.store import DUMPS
-from dlocrl.store.database import connect
 from dlocrl.store.status import status
 from dlocrl.workspace import Workspace
 
 
 def render(workspace: Workspace) -> str:
-    state = status(workspace)
-    with connect(workspace) as connection:
-        findings = gather(connection)
+    state, findings = status(workspace), gather(workspace)
     is_sample = (workspace.root / SAMPLE_MARKER).exists()
     drawn = figures(findings)
 
