@@ -3,7 +3,15 @@ CREATE MACRO local_day(moment) AS timezone(city_time_zone(), moment::TIMESTAMPTZ
 CREATE MACRO local_midnight(day) AS timezone(city_time_zone(), day::DATE::TIMESTAMP);
 
 -- Counted from the newest mention, so that a query written for last night also works on an archive.
-CREATE MACRO latest_day() AS (SELECT local_day(max(created_at)) FROM mentions WHERE created_at <= now());
+-- The files' statistics give it without a scan.
+CREATE MACRO latest_day() AS (
+    SELECT local_day(max(newest) FILTER (newest <= now()))
+    FROM (
+        SELECT try_cast(stats_max_value AS TIMESTAMPTZ) AS newest
+        FROM parquet_metadata(store_path('mentions/*.parquet'))
+        WHERE path_in_schema = 'created_at'
+    )
+);
 
 CREATE MACRO distance_m(lat1, lon1, lat2, lon2) AS 2 * 6371008.8 * asin(sqrt(
     sin(radians(lat2 - lat1) / 2) ^ 2

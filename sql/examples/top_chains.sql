@@ -1,3 +1,4 @@
--- The chains that most people named, whether or not the branch is known.
-FROM top_chains
+-- The chains that most people named in the last 30 days, whether or not the branch is known.
+SET VARIABLE first_day = latest_day() - 29;
+FROM top_chains(getvariable('first_day'), NULL)
 LIMIT 20

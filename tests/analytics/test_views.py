@@ -114,6 +114,10 @@ def test_pairs(views, mentions):
     assert sorted(found) == sorted((*pair, authors(rows), len(rows)) for pair, rows in pairs.items())
 
 
+def test_latest_day(views, mentions):
+    assert views.sql("SELECT latest_day()").fetchall() == [(max(row["day"] or date.min for row in mentions),)]
+
+
 def test_distance(views):
     paris_to_london, over_the_date_line = views.sql(
         "SELECT distance_m(48.8566, 2.3522, 51.5074, -0.1278), distance_m(0, 179.5, 0, -179.5)"
