@@ -142,8 +142,9 @@ def main() -> None:
             _, seconds, renames = run(state, step)
             expected, wanted, done = rows(state), len(range(number, arguments.kills, len(steps))), 0
             while done < wanted:
-                by_time = {"kill_after": round(chance.uniform(0, seconds), 3)}
-                moment = chance.choice([by_time, {"fatal_rename": chance.randint(1, renames)}])
+                by_time: dict[str, float] = {"kill_after": round(chance.uniform(0, seconds), 3)}
+                by_rename: dict[str, float] = {"fatal_rename": chance.randint(1, renames)}
+                moment = chance.choice([by_time, by_rename])
                 # A run that ends before its moment is checked too, and does not count.
                 if kill_and_resume(copy(start, trial), step, expected, **moment):
                     done += 1

@@ -49,7 +49,8 @@ def refresh_views(workspace: Workspace) -> None:
                 )
                 connection.execute(";\n".join(["BEGIN", *statements, "COMMIT", "CHECKPOINT"]))
         workspace.write(marker, wanted)
-    except PermissionError as error:
+    except (PermissionError, duckdb.IOException) as error:
+        # A damaged catalogue must not stop the commands that would replace it.
         logger.warning("The views may be out of date, and cannot be rebuilt: %s", error)
 
 
