@@ -54,20 +54,25 @@ class Training:
         ]
         return load_vectors(self.settings.vectors, texts, self.settings.seed)
 
-    def recipe(self, vectors: WordVectors) -> Recipe:
+    def recipe(self, vectors: WordVectors, lessons_file: Path | None = None) -> Recipe:
         encoder = Encoder(KINDS, vectors, self.city.gazetteer)
         return Recipe(
-            encoder.examples(self.train), encoder.examples(self.dev), self.supply, encoder, self.settings
+            encoder.examples(self.train),
+            encoder.examples(self.dev),
+            self.supply,
+            encoder,
+            self.settings,
+            lessons_file,
         )
 
     def link_data(self) -> LinkData:
         supply = WeakSupply(self.city, self.settings.seed)
         return LinkData(self.train, self.labelled_dev, supply.links(), supply.held_out_links())
 
-    def write_recogniser(self, folder: Path) -> None:
+    def write_recogniser(self, folder: Path, lessons_file: Path | None = None) -> None:
         vectors = self.vectors()
         vectors.save(folder / VECTORS_FOLDER)
-        self.recipe(vectors).run().save(folder)
+        self.recipe(vectors, lessons_file).run().save(folder)
 
     def write_linker(self, folder: Path) -> None:
         """After `write_recogniser`, whose vectors it shares and whose errors its confidence must allow for."""

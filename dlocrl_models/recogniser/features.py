@@ -10,13 +10,14 @@ from dlocrl_models.gazetteer.tables import Aliases, Gazetteer
 from dlocrl_models.geo import KM_PER_DEGREE, manhattan_km
 from dlocrl_models.text import tokens as shapes
 from dlocrl_models.text.hash_index import find_all
-from dlocrl_models.text.tokens import Tokens, Words
+from dlocrl_models.text.tokens import Tokens, Words, key_hashes
 from dlocrl_models.vectors import WordVectors
 
 CHARACTER_IDS = 256
 LONGEST_SPELLING = 20
-SPAN_FEATURES = 15
+SPAN_FEATURES = 19
 FAR_KM = 30.0
+_SEPARATORS = [ord(c) for c in ",@(|/:!?"]
 
 
 class Inputs(NamedTuple):
@@ -40,12 +41,21 @@ def featurise(tokens: Tokens, lat: Array, lon: Array, vectors: WordVectors, gaze
         usage.features[find_all(usage.hash_index, words.key_hash)],
     )
     matches = find_matches(tokens, gazetteer.aliases.hash_index)
-    text = owners(matches.offsets)
+    text, localities = owners(matches.offsets), gazetteer.alias_usage.locality_checkins
+    is_break = breaks_a_name(words)
     match_features = columns(
-        _span_features(tokens, matches, gazetteer.aliases, pieces.cost, lat[text], lon[text]),
+        _span_features(
+            tokens, matches, gazetteer.aliases, localities, is_break, pieces.cost, lat[text], lon[text]
+        ),
         gazetteer.alias_features.take(matches.alias, axis=0),
     )
     return Inputs(tokens, vectors.pool(pieces), word_features, _spellings(words), matches, match_features)
+
+
+def breaks_a_name(words: Words) -> Array:
+    """Words that seldom stand inside one place's name, as people write it."""
+    is_separator = np.isin(words.codes[words.offsets[:-1]], _SEPARATORS) & (words.marker == shapes.PLAIN)
+    return np.asarray(is_separator | np.isin(words.key_hash, key_hashes(["at", "in"])))
 
 
 @compiled
@@ -70,18 +80,27 @@ def nearest_km(aliases: Aliases, alias: int, lat: float, lon: float) -> float:
 
 @compiled
 def _span_features(
-    tokens: Tokens, matches: Matches, aliases: Aliases, word_costs: Array, lat: Array, lon: Array
+    tokens: Tokens,
+    matches: Matches,
+    aliases: Aliases,
+    localities: Array,
+    is_break: Array,
+    word_costs: Array,
+    lat: Array,
+    lon: Array,
 ) -> Array:
     words = tokens.words
     features = np.zeros((len(matches.alias), SPAN_FEATURES), np.float32)
     for match, alias in enumerate(matches.alias):
-        word_count = capitalised = letters = 0
+        word_count = capitalised = letters = tags = breaks = 0
         cost = 0.0
         for word in tokens.word[matches.first[match] : matches.stop[match]]:
             word_count += words.shape[word] != shapes.PUNCTUATION
             capitalised += shapes.TITLE_CASE <= words.shape[word] <= shapes.MIXED_CASE
             letters += words.key_length[word]
             cost += word_costs[word]
+            tags += words.marker[word] != shapes.PLAIN
+            breaks += is_break[word]
         opening, row = tokens.word[matches.first[match]], features[match]
         row[0] = word_count == 1
         row[1] = word_count > 2
@@ -95,6 +114,15 @@ def _span_features(
         row[9] = min(cost, 40) / 20
         row[10] = matches.is_outermost[match]
         row[11] = 2 * (1 - matches.coverage[match])
+        row[15] = tags > (words.marker[opening] != shapes.PLAIN)
+        row[16] = breaks > 0
+        # "Greenpoint, Brooklyn" is an alias, but it is a name and then its city; other names hold a name too.
+        for later in range(match + 1, len(matches.alias)):
+            if matches.first[later] >= matches.stop[match]:
+                break
+            if matches.stop[later] == matches.stop[match]:
+                row[17] = max(row[17], localities[matches.alias[later]] > 0)
+                row[18] = max(row[18], matches.stop[later] - matches.first[later] > 1)
         if not np.isnan(lat[match]):
             km = nearest_km(aliases, alias, lat[match], lon[match])
             row[12], row[13], row[14] = 1, 2 / (1 + (km / 0.3) ** 2), 1 / (1 + km / 2)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,6 +10,15 @@ from msgspec.structs import replace
 
 from dlocrl_models.calibration import Logistic, log_odds
 from dlocrl_models.recogniser.examples import Encoder, Example, labelled_by
+from dlocrl_models.recogniser.lessons import (
+    Lessons,
+    Pool,
+    as_lessons,
+    most_doubtful,
+    read_lessons,
+    with_lessons,
+    write_lessons,
+)
 from dlocrl_models.recogniser.model import RecogniserNet
 from dlocrl_models.recogniser.tagger import Recogniser
 from dlocrl_models.recogniser.trainer import are_labelled, as_recogniser, fit_recogniser, new_network
@@ -20,8 +30,8 @@ log = logging.getLogger(__name__)
 WEAK_EPOCHS, LABELLED_EPOCHS, TEACHER_EPOCHS, POOL_EPOCHS = 3, 6, 4, 10
 WEAK_PER_EPOCH = 12_000
 POOL_PER_EPOCH = 16_000
-MOST_TAUGHT = 20_000
-TEACHER_SHARE = 0.65
+MOST_TAUGHT = 28_000
+MOST_TEACHER_EXAMPLES = 4_000
 SPAN_FLOOR = 0.02
 
 
@@ -33,9 +43,11 @@ class Recipe:
         supply: WeakSupply,
         encoder: Encoder,
         settings: ModelSettings,
+        lessons_file: Path | None = None,
     ) -> None:
-        self._train, self._dev, self._supply, self._encoder = train, dev, supply, encoder
-        self._settings = settings
+        """`lessons_file` keeps the teacher's labels, the slowest part, for a run that starts again."""
+        self._train, self.dev, self._supply, self.encoder = train, dev, supply, encoder
+        self._settings, self._lessons_file = settings, lessons_file
         self._rng = np.random.default_rng(settings.seed)
         torch.manual_seed(settings.seed)
 
@@ -44,7 +56,7 @@ class Recipe:
         return self.finish(self.second_student(student, self.labelled_pool(student)))
 
     def first_student(self) -> RecogniserNet:
-        net, weak = new_network(self._encoder), self._supply.spans()
+        net, weak = new_network(self.encoder), self._supply.spans()
 
         def weak_epoch() -> list[Example]:
             return [
@@ -61,54 +73,65 @@ class Recipe:
             self._fit("Recogniser on labels", net, labelled_epoch, LABELLED_EPOCHS, 4e-3)
         return net
 
-    def labelled_pool(self, student: RecogniserNet) -> list[Example]:
+    def labelled_pool(self, student: RecogniserNet) -> Pool:
         """The city's own texts, labelled with their geotags in view. The second student mostly goes without."""
-        known = {example.text for example in (*self._train, *self._dev)}
-        texts = [*self._supply.tweets, *self._supply.comments]
-        pool = [e for e in texts if e.text not in known and not is_held_out(e.text)]
-        inputs = self._encoder.inputs(pool)
+        known = {example.text for example in (*self._train, *self.dev)}
+        texts = {e.text: e for e in (*self._supply.comments, *self._supply.tweets)}
+        pool = [e for text, e in texts.items() if text not in known and not is_held_out(text)]
+        inputs = self.encoder.inputs(pool)
         pool = labelled_by(as_recogniser(student).likely_spans(inputs, SPAN_FLOOR / 4), pool, inputs.tokens)
-        if self._settings.teacher == NO_TEACHER or not self._train:
-            return pool
-        return self._taught(student, pool)
+        if self._settings.teacher == NO_TEACHER or not self._train or not pool:
+            return Pool([], pool)
+        lessons = read_lessons(self._lessons_file) if self._lessons_file else None
+        if lessons is None:
+            lessons = self._teach(student, most_doubtful(pool, MOST_TAUGHT, self._rng))
+            if self._lessons_file:
+                write_lessons(self._lessons_file, lessons)
+        return with_lessons(pool, lessons)
 
-    def second_student(self, net: RecogniserNet, pool: Sequence[Example]) -> RecogniserNet:
+    def second_student(self, net: RecogniserNet, pool: Pool) -> RecogniserNet:
         def epoch() -> list[Example]:
             sentences = self._supply.sentences()
             written = self._some(sentences, len(sentences) // 3) if self._train else sentences
-            return [*self._varied(self._balanced(pool, POOL_PER_EPOCH)), *self._labelled(), *written]
+            untaught = self._balanced(pool.untaught, POOL_PER_EPOCH // (4 if pool.taught else 1))
+            return [*self._varied([*pool.taught, *untaught]), *self._labelled(), *written]
 
         self._fit("Recogniser on the pool", net, epoch, POOL_EPOCHS, 6e-3)
         return net
 
-    def finish(self, net: RecogniserNet) -> Recogniser:
-        recogniser, inputs = as_recogniser(net), self._encoder.inputs(self._dev)
-        found = recogniser.find(inputs)
-        calibration = Logistic().fitted(log_odds(found.probability), are_labelled(found, self._dev, inputs))
-        return Recogniser(recogniser.weights, replace(recogniser.config, calibration=calibration))
-
-    def _taught(self, student: RecogniserNet, pool: list[Example]) -> list[Example]:
+    def _teach(self, student: RecogniserNet, examples: Sequence[Example]) -> Lessons:
         from dlocrl_models.recogniser.teacher import Teacher  # Importing transformers takes seconds.
 
-        teacher = Teacher(self._settings.teacher, self._encoder, student)
-        size = int(0.7 * len(self._train))
-        teacher.fit(lambda: self._balanced(self._train, size), self._epochs(TEACHER_EPOCHS), self._rng)
-        return pool
+        def epoch() -> list[Example]:
+            chosen = self._balanced(self._train, min(int(0.7 * len(self._train)), MOST_TEACHER_EXAMPLES))
+            return self._varied(chosen, hidden_share=0.1)
+
+        teacher = Teacher(self._settings.teacher, self.encoder, student)
+        teacher.fit(epoch, self._epochs(TEACHER_EPOCHS), self._rng)
+        log.info("The teacher labels %s texts", f"{len(examples):,}")
+        inputs = self.encoder.inputs(examples)
+        return as_lessons(
+            labelled_by(teacher.likely_spans(examples, inputs, SPAN_FLOOR), examples, inputs.tokens)
+        )
+
+    def finish(self, net: RecogniserNet) -> Recogniser:
+        recogniser, inputs = as_recogniser(net), self.encoder.inputs(self.dev)
+        found = recogniser.find(inputs)
+        calibration = Logistic().fitted(log_odds(found.probability), are_labelled(found, self.dev, inputs))
+        return Recogniser(recogniser.weights, replace(recogniser.config, calibration=calibration))
 
     def _fit(
         self, title: str, net: RecogniserNet, epoch: Callable[[], list[Example]], epochs: int, rate: float
     ) -> None:
         size = int(np.clip(len(epoch()) // 100, 16, 128))
-        fit_recogniser(
-            title, net, self._encoder, epoch, self._dev, self._epochs(epochs), self._rng, rate, size
-        )
+        fit_recogniser(title, net, self.encoder, epoch, self.dev, self._epochs(epochs), self._rng, rate, size)
 
     def _epochs(self, wanted: int) -> int:
         return min(wanted, self._settings.max_epochs)
 
     def _labelled(self) -> list[Example]:
         """The labelled tweets, and again those that name a place, with other names in."""
-        swap, kinds = self._supply.writer.with_other_names, self._encoder.kinds
+        swap, kinds = self._supply.writer.with_other_names, self.encoder.kinds
         swapped = [swap(example, kinds) for example in self._train if example.labels]
         return self._varied([*self._train, *swapped], hidden_share=0.2)
 

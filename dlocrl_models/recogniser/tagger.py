@@ -21,7 +21,7 @@ _TEXTS_PER_GPU_BATCH = 2048
 
 class RecogniserConfig(Struct, frozen=True):
     shape: RecogniserShape
-    threshold: float = 0.4
+    threshold: float = 0.45
     calibration: Logistic = Logistic()
 
 
@@ -29,15 +29,17 @@ class Recogniser:
     def __init__(self, weights: Mapping[str, Array], config: RecogniserConfig) -> None:
         self.weights, self.config = weights, config
         self.chain = Chain(*(weights[f"crf.{part}transitions"] for part in ("start_", "", "end_")))
-        self._fast = FastRecogniser(weights)
+        self.fast = FastRecogniser(weights)
         self._on_gpu = self.network().to(best_device()) if best_device().type == "cuda" else None
 
     def network(self) -> RecogniserNet:
         return with_weights(RecogniserNet(self.config.shape), self.weights).eval()
 
+    def emissions(self, inputs: Inputs) -> Array:
+        return network_emissions(self._on_gpu, inputs) if self._on_gpu else self.fast.emissions(inputs)
+
     def likely_spans(self, inputs: Inputs, floor: float) -> Spans:
-        emissions = network_emissions(self._on_gpu, inputs) if self._on_gpu else self._fast.emissions(inputs)
-        return likely_spans(emissions, inputs.tokens.offsets, self.chain, floor)
+        return likely_spans(self.emissions(inputs), inputs.tokens.offsets, self.chain, floor)
 
     def find(self, inputs: Inputs) -> Spans:
         threshold = self.config.threshold

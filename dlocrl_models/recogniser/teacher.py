@@ -15,7 +15,8 @@ from dlocrl_models.networks import batches_by_length, best_device, fit, mixed_pr
 from dlocrl_models.recogniser.examples import Encoder, Example
 from dlocrl_models.recogniser.features import Inputs
 from dlocrl_models.recogniser.model import PreLabel, RecogniserNet, make_batch
-from dlocrl_models.recogniser.spans import ROLES
+from dlocrl_models.recogniser.spans import ROLES, Chain, Spans, constraints, likely_spans
+from dlocrl_models.recogniser.trainer import as_recogniser
 from dlocrl_models.settings import NO_TEACHER, SourceError
 from dlocrl_models.text.tokens import LINK
 
@@ -24,6 +25,7 @@ KEPT_SHARE, FROZEN_SHARE = 0.75, 0.25
 MOST_PIECES = 160
 PIECES_PER_TOKEN = 6
 BATCH_SIZE = 16
+TEACHER_SHARE = 0.6
 
 
 class TeacherNet(nn.Module):
@@ -64,7 +66,7 @@ class Teacher:
     def __init__(self, name: str, encoder: Encoder, student: RecogniserNet) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self._encoder, self._device = encoder, best_device()
+        self._encoder, self._student, self._device = encoder, as_recogniser(student), best_device()
         try:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
             self.net = TeacherNet(name, student, is_trimmed=self._device.type == "cpu").to(self._device)
@@ -100,8 +102,16 @@ class Teacher:
         ]
         fit("Teacher", self.net, torch.optim.AdamW(groups, fused=True), epoch_losses, epochs)
 
+    def likely_spans(self, examples: Sequence[Example], inputs: Inputs, floor: float) -> Spans:
+        """With the student's opinion mixed in: they err differently, and together beat either."""
+        student, rest = self._student, 1 - TEACHER_SHARE
+        emissions = TEACHER_SHARE * self._emissions(examples, inputs) + rest * student.emissions(inputs)
+        limits = constraints(len(self._encoder.kinds))
+        chain = Chain(*(rest * learnt + limit for learnt, limit in zip(student.chain, limits, strict=True)))
+        return likely_spans(emissions, inputs.tokens.offsets, chain, floor)
+
     @torch.inference_mode()
-    def emissions(self, examples: Sequence[Example], inputs: Inputs) -> Array:
+    def _emissions(self, examples: Sequence[Example], inputs: Inputs) -> Array:
         """(tokens, tags) log-probabilities."""
         offsets, pieces = inputs.tokens.offsets, self._pieces(examples, inputs)
         emissions = np.zeros((offsets[-1], self.net.head[1].out_features), np.float32)

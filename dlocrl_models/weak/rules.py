@@ -10,7 +10,7 @@ from dlocrl_models.gazetteer.comments import CUES, is_capitalised
 from dlocrl_models.gazetteer.matching import Matches, find_matches
 from dlocrl_models.gazetteer.tables import FULL_NAME, KINDS, Gazetteer
 from dlocrl_models.recogniser.examples import Example, Label
-from dlocrl_models.recogniser.features import nearest_km
+from dlocrl_models.recogniser.features import breaks_a_name, nearest_km
 from dlocrl_models.text.tokens import HANDLE, PLAIN, Tokens, key_hashes, tokenise
 
 _THERE_KM = 0.4
@@ -26,6 +26,7 @@ class _Clues(NamedTuple):
     is_handle: Array
     is_ordinary: Array
     is_street_word: Array
+    is_break: Array
     is_after_at: Array
     is_after_cue: Array
 
@@ -35,7 +36,9 @@ def label_by_rules(examples: Sequence[Example], gazetteer: Gazetteer) -> list[Ex
     tokens = tokenise([example.text for example in examples])
     clues, aliases = _clues(tokens), gazetteer.aliases
     every = find_matches(tokens, aliases.hash_index)
-    kept = every.is_outermost & (np.diff(aliases.offsets)[every.alias] > 0)
+    is_city = gazetteer.alias_usage.locality_checkins[every.alias] > 0
+    kept = _single_names(every, is_city, clues)
+    kept = kept[np.diff(aliases.offsets)[every.alias[kept]] > 0]
     text = owners(every.offsets)[kept]
     matches = Matches(every.offsets, *(column[kept] for column in every[1:]))
     matches = matches._replace(
@@ -47,10 +50,9 @@ def label_by_rules(examples: Sequence[Example], gazetteer: Gazetteer) -> list[Ex
     )
     poi = aliases.poi[aliases.offsets[matches.alias]]
     kind = gazetteer.column("kind", poi)
-    is_place, is_doubtful = _judge(matches, km < _THERE_KM, kind, clues, gazetteer)
+    is_place, is_doubtful = _judge(matches, km < _THERE_KM, poi, clues, gazetteer)
 
     # A name after "at", a name that runs on past its match, or a street: probably places that the catalogue lacks.
-    is_city = gazetteer.alias_usage.locality_checkins[every.alias] > 0
     is_explained, follows_place = np.zeros((2, len(tokens.word) + 1), bool)
     is_explained[ranges(matches.first[is_place], matches.stop[is_place])] = True
     is_explained[ranges(every.first[is_city], every.stop[is_city])] = True
@@ -70,12 +72,25 @@ def label_by_rules(examples: Sequence[Example], gazetteer: Gazetteer) -> list[Ex
     return [e._replace(labels=tuple(labels[row])) for row, e in enumerate(examples) if row not in dropped]
 
 
+def _single_names(matches: Matches, is_city: Array, clues: _Clues) -> Array:
+    """The longest matches that are one name: not "Gemma at Bowery Hotel", nor a name and then its city."""
+    first, stop = matches.first.astype(np.int64), matches.stop.astype(np.int64)
+    breaks = np.cumsum(clues.is_break | clues.is_tag)
+    city_start = np.full(len(breaks) + 1, -1)
+    city_start[stop[is_city]] = first[is_city]
+    ends_in_city = np.isin(first * len(city_start) + city_start[stop], first * len(city_start) + stop)
+    rows = np.flatnonzero((breaks[stop - 1] == breaks[first]) & (is_city | ~ends_in_city))
+    rows = rows[np.diff(first[rows], append=-1) != 0]
+    return rows[np.diff(np.maximum.accumulate(stop[rows]), prepend=0) > 0]
+
+
 def _judge(
-    matches: Matches, is_there: Array, kind: Array, clues: _Clues, gazetteer: Gazetteer
+    matches: Matches, is_there: Array, poi: Array, clues: _Clues, gazetteer: Gazetteer
 ) -> tuple[Array, Array]:
     """Which matches are places, and which are too doubtful to teach from."""
     first, stop, alias = matches.first, matches.stop, matches.alias
     aliases, usage = gazetteer.aliases, gazetteer.alias_usage
+    kind, is_chain = gazetteer.column("kind", poi), gazetteer.column("chain_size", poi) > 2
     authors, length = usage.authors[alias], stop - first
     near_rate, cue_rate = (count[alias] / (authors + 1) for count in (usage.near_own_venue, usage.after_cue))
     is_full = aliases.sources[aliases.offsets[alias]] & FULL_NAME > 0
@@ -89,15 +104,19 @@ def _judge(
     is_accident = (length > aliases.word_count[alias] + 1) | (matches.coverage < 1)
     is_trusted = (authors >= 3) & (near_rate > 0.5) & (cue_rate > np.where(is_full, 0.04, 0.12))
     is_long_name = is_full & (length > 1) & (aliases.word_count[alias] > 1)
+    # Far from any branch, and with no "at" or "to", a chain or a handle is a company being talked about or to.
+    is_brand = (is_chain | clues.is_handle[first]) & ~is_there & ~after_cue
     is_likely = (
-        is_trusted & (is_full | looks_like_name | is_tag | after_cue) & (~clues.is_handle[first] | after_cue)
+        is_trusted & (is_full | looks_like_name | is_tag | after_cue) & (after_cue | (cue_rate > 0.1))
         | is_long_name & (looks_like_name | after_cue)
-        | is_full & (is_there | after_at | after_cue & looks_like_name & ~is_tag)
+        | is_full & (is_there | after_at | after_cue & looks_like_name & ~is_tag & (cue_rate > 0.1))
         | is_there & looks_like_name & after_cue
     )
-    is_place = is_likely & ~(is_city | is_ordinary | is_event | is_accident)
+    is_place = is_likely & ~(is_city | is_ordinary | is_event | is_accident | is_brand)
     is_possible = np.where(
-        is_ordinary | is_event, is_full & after_at & looks_like_name, is_full | is_there | (near_rate > 0.4)
+        is_ordinary | is_event,
+        is_full & after_at & looks_like_name | (cue_rate > 0.2) & (looks_like_name | (length > 1)),
+        (is_full | is_there | (near_rate > 0.4)) & ~(is_brand & clues.is_handle[first]),
     )
     return is_place, is_possible & ~is_place & ~is_city
 
@@ -118,7 +137,15 @@ def _clues(tokens: Tokens) -> _Clues:
     key = np.unique(words.key_hash, return_inverse=True)[1][tokens.word]
     uses = np.bincount(key, marker == PLAIN)
     is_ordinary = ((uses >= 5) & (np.bincount(key, (marker == PLAIN) & ~is_capital) > 0.7 * uses))[key]
-    streets = is_one_of(*_STREET_WORDS)
+    streets, breaks = is_one_of(*_STREET_WORDS), breaks_a_name(words)[tokens.word]
     return _Clues(
-        is_the, is_capital, marker != PLAIN, marker == HANDLE, is_ordinary, streets, after_at, after_cue
+        is_the,
+        is_capital,
+        marker != PLAIN,
+        marker == HANDLE,
+        is_ordinary,
+        streets,
+        breaks,
+        after_at,
+        after_cue,
     )

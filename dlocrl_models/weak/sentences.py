@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from itertools import accumulate
 from random import Random
+from string import ascii_uppercase
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +82,7 @@ class SentenceWriter:
         return Example(text + example.text[at:], tuple(labels), *point)
 
     def _can_fill(self, slot: str) -> bool:
-        return slot in self._urns or slot in ("street", "person", "user", "tag", "title")
+        return slot in self._urns or slot in ("street", "airport", "person", "user", "tag", "title")
 
     def _fill(self, template: str) -> Example:
         random = self._random
@@ -90,13 +91,13 @@ class SentenceWriter:
         for slot, following in zip(parts[1::2], parts[2::2], strict=True):
             name = self._name(slot)
             written = name.text
-            if slot not in ("user", "tag", "word"):
+            if slot not in ("user", "tag", "word", "airport"):
                 forms = ["Name", "name", "#Name", "#name", "@Name", "@name"]
                 handles = 5 * (slot in ("venue", "chain", "brand", "company"))
                 written = self._written_like(
                     written, random.choices(forms, [62, 18, 5, 5, handles, handles])[0]
                 )
-            if (kind := "venue" if slot == "chain" else slot) in KINDS:
+            if (kind := "venue" if slot in ("chain", "airport") else slot) in KINDS:
                 labels.append(Label(len(text), len(text) + len(written), KINDS.index(kind), poi=name.poi))
                 poi = name.poi
             text += written + following
@@ -120,6 +121,8 @@ class SentenceWriter:
                 return Name(
                     "@" + self._name("person").text.replace(" ", "") + random.choice(["", "_", "88", word()])
                 )
+            case "airport":
+                return Name("".join(random.choices(ascii_uppercase, k=3)))
             case "tag":
                 return Name("#" + word() + random.choice(["", word()]))
             case "title":

@@ -37,7 +37,8 @@ class WeakSupply:
     @cached_property
     def comments(self) -> list[Example]:
         """Unlabelled, with a moved point. Those that name their own venue make up to half."""
-        city, comments, rng = self.city, self.city.comments, np.random.default_rng(self._seed)
+        # The same for every seed, so that one teacher's labels can serve them all.
+        city, comments, rng = self.city, self.city.comments, np.random.default_rng(0)
         names_own = np.zeros(len(comments.poi), bool)
         names_own[owners(comments.matches.offsets)[comments.is_whole & (comments.own_candidate >= 0)]] = True
         tips = rng.permutation(np.flatnonzero(names_own))[: MOST_COMMENTS // 2]

@@ -39,7 +39,12 @@ def train(workspace: Workspace, force: bool = False) -> str | None:
 
 
 def train_recogniser(workspace: Workspace, run: str) -> None:
-    _step(Run.named(workspace, run), _RECOGNISER, lambda training, folder: training.write_recogniser(folder))
+    named = Run.named(workspace, run)
+    _step(
+        named,
+        _RECOGNISER,
+        lambda training, folder: training.write_recogniser(folder, named.folder / "lessons.json"),
+    )
 
 
 def train_linker(workspace: Workspace, run: str) -> None:
@@ -55,7 +60,7 @@ def evaluate_and_promote(workspace: Workspace, run: str) -> str | None:
     named, models = Run.named(workspace, run), workspace.models
     with workspace.lock("train"), recorded(workspace, "train") as record:
         folder = _finished(named, _BOTH)
-        training, splits = _prepare(named)
+        training, splits = prepare(named)
         scored = {"dev": training.dev, "test": splits.test}
         metrics = {
             name: _score(folder, named.catalog_dir, tweets) for name, tweets in scored.items() if tweets
@@ -114,7 +119,7 @@ def _step(run: Run, name: str, write: Callable[["Training", Path], None]) -> Non
             return
         with recorded(workspace, "train") as record, workspace.scratch(name) as scratch, _named_sources():
             (scratch / name).mkdir()
-            write(_prepare(run)[0], scratch / name)
+            write(prepare(run)[0], scratch / name)
             (scratch / name).rename(run.folder / name)
             record.summary = "Trained the recogniser." if name == _RECOGNISER else "Trained the linker."
 
@@ -133,7 +138,7 @@ def _finished(run: Run, name: str) -> Path:
     return run.folder / name
 
 
-def _prepare(run: Run) -> tuple["Training", Splits]:
+def prepare(run: Run) -> tuple["Training", Splits]:
     # PyTorch takes seconds to import, which a run with nothing to do should not pay.
     from dlocrl.store.sampling import unlabelled_tweets
     from dlocrl_models.training import Training
