@@ -105,6 +105,10 @@ services:
   scheduler:
     <<: *airflow
     command: airflow scheduler --skip-serve-logs
+    depends_on:
+      # A task that starts before the API server answers loses a try.
+      api-server:
+        condition: service_healthy
     healthcheck:
       <<: *health
       test: airflow jobs check --job-type SchedulerJob --local

@@ -25,12 +25,7 @@ from dlocrl.workspace import Workspace
 logger = logging.getLogger(__name__)
 PASSWORD_VARIABLE = "DLOCRL_ADMIN_PASSWORD"
 PYTHON_MODULE = (sys.executable, "-P", "-m")
-SERVICES = {
-    "api-server": ("api-server",),
-    # The log server cannot be kept to loopback, and the logs are on this disk anyway.
-    "scheduler": ("scheduler", "--skip-serve-logs"),
-    "dag-processor": ("dag-processor",),
-}
+AIRFLOW = (*PYTHON_MODULE, "airflow")
 STOP_GRACE_S = 8
 POLL_S = 0.5
 
@@ -68,6 +63,11 @@ class Services:
                 raise DlocrlError(
                     f"Airflow's {name} stopped (status {process.returncode}): see {self._log(name)}"
                 )
+
+    def wait_until_healthy(self, port: int, part: str) -> None:
+        while not _is_healthy(port, part):
+            self.check()
+            time.sleep(POLL_S)
 
     def __enter__(self) -> Self:
         return self
@@ -124,11 +124,13 @@ def _serve(workspace: Workspace, home: Path, port: int) -> None:
     logger.info("Starting Airflow. Its logs are in %s", home / "logs")
     with Services(home / "logs", environment) as services:
         services.run("set-up", (*PYTHON_MODULE, "dlocrl.airflow.prepare"))
-        for name, arguments in SERVICES.items():
-            services.start(name, (*PYTHON_MODULE, "airflow", *arguments))
-        while not is_healthy(port):
-            services.check()
-            time.sleep(POLL_S)
+        services.start("api-server", (*AIRFLOW, "api-server"))
+        services.start("dag-processor", (*AIRFLOW, "dag-processor"))
+        # A task that starts before the API server answers loses a try.
+        services.wait_until_healthy(port, "dag_processor")
+        # The scheduler's log server cannot be kept to loopback, and the logs are on this disk anyway.
+        services.start("scheduler", (*AIRFLOW, "scheduler", "--skip-serve-logs"))
+        services.wait_until_healthy(port, "scheduler")
         print(f"http://{LOOPBACK}:{port}", flush=True)
         logger.info("Sign in as admin, with the password in %s. Ctrl-C stops Airflow.", passwords)
         while True:
@@ -136,7 +138,7 @@ def _serve(workspace: Workspace, home: Path, port: int) -> None:
             time.sleep(POLL_S)
 
 
-def is_healthy(port: int) -> bool:
+def _is_healthy(port: int, part: str) -> bool:
     connection = HTTPConnection(LOOPBACK, port, timeout=10)
     try:
         connection.request("GET", "/api/v2/monitor/health")
@@ -145,7 +147,7 @@ def is_healthy(port: int) -> bool:
         return False
     finally:
         connection.close()
-    return all(health[part]["status"] == "healthy" for part in ("metadatabase", "scheduler", "dag_processor"))
+    return bool(health[part]["status"] == "healthy")
 
 
 def _family(pid: int) -> list[psutil.Process]:

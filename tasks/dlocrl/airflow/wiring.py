@@ -31,9 +31,10 @@ class StageRetryPolicy(RetryPolicy):
     def evaluate(
         self, exception: BaseException, try_number: int, max_tries: int, context: Context | None = None
     ) -> RetryDecision:
-        if isinstance(exception, NoModelYetError) and try_number == 1:
+        if isinstance(exception, NoModelYetError):
+            # The limit is for each try, so the wait comes to about a day.
             return RetryDecision.reschedule(
-                timedelta(seconds=30), reschedule_timeout=timedelta(hours=20), reason=str(exception)
+                timedelta(seconds=30), reschedule_timeout=timedelta(hours=6), reason=str(exception)
             )
         if isinstance(exception, DlocrlError):
             return RetryDecision.fail(str(exception))
