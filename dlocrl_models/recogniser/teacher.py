@@ -105,13 +105,13 @@ class Teacher:
     def likely_spans(self, examples: Sequence[Example], inputs: Inputs, floor: float) -> Spans:
         """With the student's opinion mixed in: they err differently, and together beat either."""
         student, rest = self._student, 1 - TEACHER_SHARE
-        emissions = TEACHER_SHARE * self._emissions(examples, inputs) + rest * student.emissions(inputs)
+        emissions = TEACHER_SHARE * self.emissions(examples, inputs) + rest * student.emissions(inputs)
         limits = constraints(len(self._encoder.kinds))
         chain = Chain(*(rest * learnt + limit for learnt, limit in zip(student.chain, limits, strict=True)))
         return likely_spans(emissions, inputs.tokens.offsets, chain, floor)
 
     @torch.inference_mode()
-    def _emissions(self, examples: Sequence[Example], inputs: Inputs) -> Array:
+    def emissions(self, examples: Sequence[Example], inputs: Inputs) -> Array:
         """(tokens, tags) log-probabilities."""
         offsets, pieces = inputs.tokens.offsets, self._pieces(examples, inputs)
         emissions = np.zeros((offsets[-1], self.net.head[1].out_features), np.float32)

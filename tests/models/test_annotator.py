@@ -1,0 +1,115 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dlocrl_models.annotator import Annotator
+from dlocrl_models.calibration import Logistic, expected_calibration_error, log_odds
+from dlocrl_models.overrides import Overrides
+from dlocrl_models.recogniser.spans import MAX_MENTIONS_PER_TWEET
+
+PROBABILITIES = ["confidence", "link_confidence"]
+
+
+@pytest.fixture(scope="module")
+def tweets(labelled):
+    return pa.table({name: [getattr(tweet, name) for tweet in labelled] for name in ("text", "lat", "lon")})
+
+
+@pytest.fixture(scope="module")
+def pois(annotator):
+    return annotator.gazetteer.pois.to_pylist()
+
+
+@pytest.fixture(scope="module")
+def branches(pois):
+    return [poi for poi in pois if poi["chain"] == "Starbucks"]
+
+
+@pytest.fixture(scope="module")
+def zoo(pois):
+    return next(poi for poi in pois if poi["name"] == "Singapore Zoo")
+
+
+def links(annotator, table):
+    return [(m["mention"], m["link_status"], m["poi_id"]) for m in annotator.annotate(table).to_pylist()]
+
+
+@pytest.mark.parametrize(("size", "workers"), [(7, 1), (64, 3)])
+def test_batches_order_and_workers_change_nothing(annotator, tweets, size, workers):
+    whole, order = annotator.annotate(tweets), np.random.default_rng(size).permutation(len(tweets))
+    batches = [tweets.take(order[at : at + size]) for at in range(0, len(order), size)]
+    parts = [
+        found.set_column(0, "row", pa.array(order[size * number + found["row"].to_numpy()], pa.int32()))
+        for number, (_, found) in enumerate(annotator.annotate_all(batches, workers))
+    ]
+    again = pa.concat_tables(parts).sort_by([("row", "ascending"), ("char_start", "ascending")])
+    assert len(whole) > 300
+    assert again.drop([*PROBABILITIES, "candidates"]).equals(whole.drop([*PROBABILITIES, "candidates"]))
+    for name in PROBABILITIES:
+        np.testing.assert_allclose(again[name].to_numpy(), whole[name].to_numpy(), atol=1e-4)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from([" at Singapore Zoo ", " #Sentosa ", "🍜"]) | st.text(max_size=5), max_size=5
+        )
+    )
+)
+def test_every_span_slices_back_to_its_mention(annotator, as_table, parts):
+    texts = ["".join(part) for part in parts]
+    for found in annotator.annotate(as_table(*texts)).to_pylist():
+        assert texts[found["row"]][found["char_start"] : found["char_end"]] == found["mention"]
+        assert (
+            (found["poi_id"] is None)
+            == (found["link_confidence"] is None)
+            == (found["link_status"] != "linked")
+        )
+        assert sum(candidate["probability"] for candidate in found["candidates"]) <= 1.001
+
+
+def test_repeated_and_missing_texts(annotator, as_table):
+    text = "Spent the day at Singapore Zoo"
+    assert annotator.annotate(as_table(text, None, "", text))["row"].to_pylist() == [0, 3]
+    assert annotator.annotate(as_table()).schema == annotator.annotate(as_table(text)).schema
+
+
+def test_mentions_per_tweet_are_limited(annotator, as_table):
+    assert len(annotator.annotate(as_table("lunch at Singapore Zoo. " * 150))) == MAX_MENTIONS_PER_TWEET
+
+
+def test_a_chain_is_ambiguous_until_a_geotag_picks_a_branch(annotator, as_table, branches):
+    text, branch = "Grabbing a coffee at Starbucks with my sister", branches[-1]
+    [alone] = annotator.annotate(as_table(text)).to_pylist()
+    assert (alone["link_status"], alone["chain"], alone["poi_id"]) == ("ambiguous", "Starbucks", None)
+    there = as_table(text, lat=branch["lat"] + 0.0004, lon=branch["lon"])
+    assert links(annotator, there) == [("Starbucks", "linked", branch["poi_id"])]
+
+
+def test_overrides(folders, as_table, zoo, branches):
+    first, second = (branch["poi_id"] for branch in branches[:2])
+    overrides = Overrides(
+        aliases={"monkey land": [zoo["poi_id"]]},
+        blocked={"SENTOSA"},
+        pinned={"my usual": first},
+        merged={second: first},
+    )
+    annotator = Annotator.load(*folders, overrides)
+    assert links(annotator, as_table("I miss #MonkeyLand")) == [("#MonkeyLand", "linked", zoo["poi_id"])]
+    assert links(annotator, as_table("Beach day at Sentosa", "off to my usual")) == [
+        ("my usual", "linked", first)
+    ]
+    there = as_table("Coffee at Starbucks", lat=branches[1]["lat"], lon=branches[1]["lon"])
+    assert links(annotator, there) == [("Starbucks", "linked", first)]
+
+
+def test_calibration_mends_overconfidence():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(1, 2, 4000)
+    is_right, claimed = rng.random(4000) < Logistic()(odds), Logistic()(3 * odds)
+    mended = Logistic().fitted(log_odds(claimed[:2000]), is_right[:2000])(log_odds(claimed[2000:]))
+    assert expected_calibration_error(claimed, is_right) > 0.08
+    assert expected_calibration_error(mended, is_right[2000:]) < 0.03
