@@ -40,7 +40,7 @@ QUERIES = {
     **{view: f"FROM {view}" for view in ("rejects", "pois", "poi_aliases", "poi_tips")},
 }
 BUSIEST_AUTHOR = """
-    SELECT author_id FROM tweets GROUP BY ALL
+    SELECT author_id FROM tweets GROUP BY author_id
     ORDER BY author_id IN (SELECT author_id FROM poi_tips) DESC NULLS LAST, count(*) DESC, author_id LIMIT 1
 """
 Rows = dict[str, Counter[tuple[Any, ...]]]

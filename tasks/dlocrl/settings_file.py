@@ -85,6 +85,7 @@ def _known_zone(written: str) -> str:
     key = written.strip().lower().replace(" ", "_")
     if key in zones:
         return zones[key]
-    close = [zone for zone in zones if zone.endswith(f"/{key}")] or get_close_matches(key, zones, n=1)
+    places = sorted(zone for zone in zones if "/" in zone)
+    close = [zone for zone in places if zone.endswith(f"/{key}")] or get_close_matches(key, places, n=1)
     example = zones[close[0]] if close else "Europe/Lisbon"
     raise ValueError(f"time_zone {written!r} is not an IANA time zone such as {example!r}")

@@ -185,7 +185,7 @@ def _write(
         table.arrow,
         compression="zstd",
         use_dictionary=[*_REPETITIVE, "catalog_version", "model_version"],
-        write_statistics=["tweet_id", "created_at", "position"],
+        write_statistics=["tweet_id", "author_id", "created_at", "position"],
         store_schema=False,
     ) as writer:
         for group in regroup(tables, ROWS_PER_GROUP):
