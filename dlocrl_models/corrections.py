@@ -73,7 +73,7 @@ def _rows(gazetteer: Gazetteer, poi_ids: Iterable[str]) -> Array:
 
 
 def _with_aliases(gazetteer: Gazetteer, overrides: Overrides) -> Gazetteer:
-    """Each phrase becomes a new alias, with the standing of its venue's own name, and keeps any old candidates."""
+    """Each phrase becomes an alias with the standing of its venue's own name, and keeps old candidates."""
     old = gazetteer.aliases
     phrases: dict[str, tuple[str, list[int]]] = {}
     for phrase, poi_ids in overrides.aliases.items():

@@ -29,7 +29,7 @@ def link_gold_spans(annotator: Annotator, tweets: Sequence[LabelledTweet]) -> li
 
 
 def evaluate(annotator: Annotator, tweets: Sequence[LabelledTweet]) -> Metrics:
-    """Recognition, linking on the labelled spans, and both together; the last two only if links are labelled."""
+    """Recognition and, where links are labelled, linking on the labelled spans and both together."""
     predictions = Prediction.each(annotate_labelled(annotator, tweets).to_pylist())
     metrics = {"recognition": score_recognition(tweets, predictions)}
     if any(tweet.has_links for tweet in tweets):

@@ -11,7 +11,7 @@ KM_PER_DEGREE = 111.2
 
 @compiled
 def manhattan_km(lat_a: Any, lon_a: Any, lat_b: Any, lon_b: Any) -> Any:
-    """Equation 6, with longitude scaled by latitude. Takes numbers or arrays; NaN where a point is missing."""
+    """Equation 6, with longitude scaled by latitude. For numbers or arrays; NaN if a point is missing."""
     degrees_east = 180 - np.abs(np.abs(lon_a - lon_b) - 180)
     return KM_PER_DEGREE * (np.abs(lat_a - lat_b) + degrees_east * np.cos(np.radians((lat_a + lat_b) / 2)))
 

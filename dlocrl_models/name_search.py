@@ -141,7 +141,7 @@ def _rarity(index: NameSearch, term: np.uint64) -> float:
 
 @compiled
 def _soft_tf_idf(index: NameSearch, phrases: Spelt, phrase: int, name: int) -> float:
-    """Cohen et al. 2003. A misspelt word looks rare, so it takes the weight of the word that it stands for."""
+    """Cohen et al. 2003. A misspelt word looks rare, so it takes the weight of the word it stands for."""
     names = index.names
     first, stop = names.words[name], min(names.words[name + 1], names.words[name] + 62)
     shared = ours = theirs = 0.0

@@ -37,7 +37,7 @@ def with_weights(net: Net, weights: Mapping[str, Array]) -> Net:
 
 
 def batches_by_length(lengths: Array, size: int, rng: np.random.Generator | None = None) -> list[Array]:
-    """Rows of similar length together, empty ones left out; shuffled, and less strictly sorted, for training."""
+    """Rows of similar length together, and no empty ones. `rng` shuffles them, for training."""
     jitter = rng.uniform(0, 6, len(lengths)) if rng else 0
     order = np.argsort(lengths + jitter, kind="stable")
     order = order[lengths[order] > 0]

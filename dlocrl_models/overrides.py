@@ -9,7 +9,7 @@ class Overrides:
     """Phrases are compared by `name_key`.
 
     A phrase in `aliases` or `pinned` is a place wherever it stands outside a longer name. An alias adds
-    venues for the linker to choose from; a pin decides. `merged` maps a `poi_id` to the one kept in its place.
+    venues for the linker to choose from; a pin decides. `merged` maps a `poi_id` to the one that is kept.
     """
 
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)

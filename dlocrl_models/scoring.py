@@ -90,7 +90,7 @@ def score_recognition(tweets: Sequence[LabelledTweet], predictions: Iterable[Pre
 
 
 def judge_links(tweets: Sequence[LabelledTweet], predictions: Sequence[Prediction]) -> dict[int, bool]:
-    """Whether each link is right, by its position in `predictions`. Links to labelled streets are not judged."""
+    """Whether each link is right, by its position in `predictions`. Labelled streets are not judged."""
     gold = gold_places(tweets)
     verdicts = {}
     for at, link in enumerate(predictions):

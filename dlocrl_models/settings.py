@@ -21,8 +21,8 @@ class ModelSettings(Section):
     vectors: Annotated[
         str,
         Meta(
-            description="Word vectors: a model on the Hugging Face hub or in a folder, a GloVe or word2vec text"
-            ' file, "glove-twitter", or "learned" to download nothing.'
+            description="Word vectors: a model on the Hugging Face hub or in a folder, a GloVe or word2vec"
+            ' text file, "glove-twitter", or "learned" to download nothing.'
         ),
     ] = "sentence-transformers/all-MiniLM-L6-v2"
     teacher: Annotated[

@@ -75,7 +75,7 @@ class Training:
         self.recipe(vectors, lessons_file).run().save(folder)
 
     def write_linker(self, folder: Path) -> None:
-        """After `write_recogniser`, whose vectors it shares and whose errors its confidence must allow for."""
+        """After `write_recogniser`, whose vectors it shares and whose errors its confidence allows for."""
         vectors, settings = WordVectors.load(folder / VECTORS_FOLDER), self.settings
         linker, _ = train_linker(
             self.link_data(), self.city.gazetteer, vectors, settings.seed, settings.max_epochs

@@ -1,4 +1,4 @@
-"""Where word vectors come from: a transformer's token table, a GloVe or word2vec file, or the city's texts."""
+"""Word vectors from a transformer's token table, a GloVe or word2vec file, or the city's texts."""
 
 import io
 import string

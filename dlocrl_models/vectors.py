@@ -26,7 +26,7 @@ class WordVectors:
         return self.vocabulary.split(codes, offsets, _UNKNOWN_COST)
 
     def pool(self, pieces: Pieces) -> Array:
-        """(words, 2 * size): the pieces' mean, then the last piece, which in `@BlackBearBar` says the most."""
+        """(words, 2 * size): the pieces' mean, then the last piece, which says most in `@CornerBar`."""
         return _pool(pieces.offsets, pieces.row, self.table)
 
     def of(self, words: Words, chosen: Array | None = None) -> Array:

@@ -1,4 +1,4 @@
-"""What check-in comments reveal: each was written at a known venue, so they show how names are really used."""
+"""Check-in comments were written at a known venue, so they show how names are really used."""
 
 from dataclasses import dataclass
 

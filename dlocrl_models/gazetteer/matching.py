@@ -40,7 +40,7 @@ def span_hashes(tokens: Tokens, first: Array, stop: Array) -> Array:
 
 @compiled
 def _single_words(tokens: Tokens, index: Array, alphabet: Alphabet) -> tuple[Array, Array]:
-    """Each word's own alias or, for `#BoxersNYC`, the longest alias that covers its first half or more."""
+    """Each word's own alias or, for `#CornerBarSG`, the longest alias that covers its first half or more."""
     words = tokens.words
     alias, coverage = np.empty(len(words.shape), np.int32), np.ones(len(words.shape), np.float32)
     for word in range(len(alias)):

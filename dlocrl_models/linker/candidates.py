@@ -46,7 +46,7 @@ class Hits(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """(mentions, MOST_CANDIDATES), likeliest first. `row` is in the alias table; both it and `poi` pad with -1."""
+    """(mentions, MOST_CANDIDATES), likeliest first. `row` is in the alias table. Padding is -1."""
 
     row: Array
     poi: Array
@@ -121,7 +121,7 @@ def _closeness(lat: float, lon: float, aliases: Aliases, row: int) -> float:
 def _rank(
     spelling: int, points: Array, hits: Hits, aliases: Aliases, rows: Array, found_by: Array, log_share: Array
 ) -> None:
-    """Fill one mention's best candidates: popular, similar, and close to the geotag or to a place beside it."""
+    """Fill one mention's best candidates: popular, similar, and near the geotag or a place beside it."""
     scores, total = np.full(MOST_CANDIDATES + 1, -np.inf), 0.0
     rows[:], found_by[:], log_share[:] = -1, -1, 0
     for hit in range(hits.offsets[spelling], hits.offsets[spelling + 1]):

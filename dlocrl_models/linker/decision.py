@@ -16,7 +16,7 @@ SAME_PLACE_KM = 0.15
 
 
 class Scored(NamedTuple):
-    """Mentions' candidates with the linker's probability for each. All but `text` are (mentions, candidates)."""
+    """Candidates with the linker's probability for each. All but `text` are (mentions, candidates)."""
 
     text: Array
     poi: Array

@@ -108,7 +108,7 @@ class LinkerNet(nn.Module):
     def __init__(self, shape: LinkerShape) -> None:
         super().__init__()
         self.shape = shape
-        # A few hundred labelled links cannot train full-size vectors' weights, so all text shares one projection.
+        # A few hundred links cannot train weights for full-size vectors, so all text shares one projection.
         self.narrow = nn.Linear(shape.vector_size, shape.word_size, bias=False)
         self.left, self.right = ContextEncoder(shape), ContextEncoder(shape)
         self.category = nn.Embedding(shape.categories + 1, 4)

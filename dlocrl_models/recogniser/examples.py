@@ -1,4 +1,4 @@
-"""Training examples for the recogniser. A label is a span with a probability, so a teacher's doubt is kept."""
+"""The recogniser's examples. A label is a span with a probability, so a teacher's doubt is kept."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -134,7 +134,7 @@ def _recur(
     state: Array,
     emissions: Array,
 ) -> None:
-    """Run one direction over texts sorted longest first. A row of `state` is the output, then the pre-label."""
+    """One direction over texts sorted longest first. A row of `state` is the output, then the pre-label."""
     size, half = len(to_tags), np.float32(0.5)
     cells, outputs = np.zeros((len(origin), size), np.float32), np.zeros((len(origin), size), np.float32)
     gates = np.empty((len(origin), 4 * size), np.float32)

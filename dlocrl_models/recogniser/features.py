@@ -116,7 +116,7 @@ def _span_features(
         row[11] = 2 * (1 - matches.coverage[match])
         row[15] = tags > (words.marker[opening] != shapes.PLAIN)
         row[16] = breaks > 0
-        # "Greenpoint, Brooklyn" is an alias, but it is a name and then its city; other names hold a name too.
+        # An alias may be a name and then its city, or hold a second name.
         for later in range(match + 1, len(matches.alias)):
             if matches.first[later] >= matches.stop[match]:
                 break

@@ -1,4 +1,4 @@
-"""How the recogniser is trained: a first student, a pool of tweets labelled by a teacher, a second student."""
+"""How the recogniser is trained: a first student, a pool labelled by a teacher, a second student."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -74,7 +74,7 @@ class Recipe:
         return net
 
     def labelled_pool(self, student: RecogniserNet) -> Pool:
-        """The city's own texts, labelled with their geotags in view. The second student mostly goes without."""
+        """The city's texts, labelled with their geotags in view. The second student mostly goes without."""
         known = {example.text for example in (*self._train, *self.dev)}
         texts = {e.text: e for e in (*self._supply.comments, *self._supply.tweets)}
         pool = [e for text, e in texts.items() if text not in known and not is_held_out(text)]

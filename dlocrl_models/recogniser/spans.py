@@ -58,7 +58,7 @@ def constraints(kind_count: int) -> Chain:
 
 
 def likely_spans(emissions: Array, offsets: Array, chain: Chain, floor: float) -> Spans:
-    """Every span whose probability reaches `floor`, overlapping ones included. `emissions` is (tokens, tags)."""
+    """Every span whose probability reaches `floor`, overlapping or not. `emissions` is (tokens, tags)."""
     potentials = np.exp(np.maximum(emissions - emissions.max(axis=1, keepdims=True), -60))
     weights = Chain(*(np.exp(scores.astype(np.float64)) for scores in chain))
     return Spans(*_forward_backward(potentials, offsets, weights, floor))

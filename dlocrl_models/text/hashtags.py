@@ -24,7 +24,7 @@ def split_by_case(tag: str) -> list[str]:
 
 
 class Pieces(NamedTuple):
-    """Each word's pieces: a vocabulary row (or `ABSENT`) and where in the word it ends. `cost` is per word."""
+    """Each word's pieces: a vocabulary row (or `ABSENT`) and where each ends. `cost` is per word."""
 
     offsets: Array
     row: Array

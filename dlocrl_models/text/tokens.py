@@ -40,7 +40,7 @@ class Tokens(NamedTuple):
 
 
 def tokenise(texts: Texts) -> Tokens:
-    """A link, hashtag or handle is one token; `'s` and the like are split off; each ideograph stands alone."""
+    """A link, hashtag or handle is one token; `'s` is split off; each ideograph stands alone."""
     codes, text_offsets = code_points(texts)
     offsets, start, end, word, word_codes, word_offsets = _scan(codes, text_offsets, ALPHABET)
     return Tokens(offsets, start, end, word, Words(*_describe(word_codes, word_offsets, ALPHABET)))

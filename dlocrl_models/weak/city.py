@@ -14,7 +14,7 @@ from dlocrl_models.gazetteer.comments import Comments
 from dlocrl_models.gazetteer.tables import Gazetteer
 from dlocrl_models.labels import LabelledTweet
 
-# A check-in's point is the venue's own, and would give the answer away. Real geotags are off by about this much.
+# A check-in's point is the venue's own, and gives the answer away. Real geotags are off by about this much.
 GEOTAG_ERROR_KM = 0.1
 
 

@@ -1,4 +1,4 @@
-"""Weak labels for real text: an alias match is taken for a place, or not, only where the evidence is clear."""
+"""Weak labels for real text: an alias match is taken for a place, or not, only on clear evidence."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class _Clues(NamedTuple):
 
 
 def label_by_rules(examples: Sequence[Example], gazetteer: Gazetteer) -> list[Example]:
-    """The examples in which nothing is doubtful, with their labels. It reads word usage from the examples too."""
+    """The examples in which nothing is doubtful, labelled. Word usage is read from the examples too."""
     tokens = tokenise([example.text for example in examples])
     clues, aliases = _clues(tokens), gazetteer.aliases
     every = find_matches(tokens, aliases.hash_index)
@@ -52,7 +52,7 @@ def label_by_rules(examples: Sequence[Example], gazetteer: Gazetteer) -> list[Ex
     kind = gazetteer.column("kind", poi)
     is_place, is_doubtful = _judge(matches, km < _THERE_KM, poi, clues, gazetteer)
 
-    # A name after "at", a name that runs on past its match, or a street: probably places that the catalogue lacks.
+    # A name after "at", one that runs on past its match, or a street: probably places the catalogue lacks.
     is_explained, follows_place = np.zeros((2, len(tokens.word) + 1), bool)
     is_explained[ranges(matches.first[is_place], matches.stop[is_place])] = True
     is_explained[ranges(every.first[is_city], every.stop[is_city])] = True
@@ -73,7 +73,7 @@ def label_by_rules(examples: Sequence[Example], gazetteer: Gazetteer) -> list[Ex
 
 
 def _single_names(matches: Matches, is_city: Array, clues: _Clues) -> Array:
-    """The longest matches that are one name: not "Gemma at Bowery Hotel", nor a name and then its city."""
+    """The longest matches that are one name: not "Cafe at Grand Hotel", nor a name and then its city."""
     first, stop = matches.first.astype(np.int64), matches.stop.astype(np.int64)
     breaks = np.cumsum(clues.is_break | clues.is_tag)
     city_start = np.full(len(breaks) + 1, -1)
@@ -104,7 +104,7 @@ def _judge(
     is_accident = (length > aliases.word_count[alias] + 1) | (matches.coverage < 1)
     is_trusted = (authors >= 3) & (near_rate > 0.5) & (cue_rate > np.where(is_full, 0.04, 0.12))
     is_long_name = is_full & (length > 1) & (aliases.word_count[alias] > 1)
-    # Far from any branch, and with no "at" or "to", a chain or a handle is a company being talked about or to.
+    # Far from any branch, and with no "at" or "to", a chain or a handle is a company, not a place.
     is_brand = (is_chain | clues.is_handle[first]) & ~is_there & ~after_cue
     is_likely = (
         is_trusted & (is_full | looks_like_name | is_tag | after_cue) & (after_cue | (cue_rate > 0.1))

@@ -29,7 +29,7 @@ _PEOPLE = (
 _SURNAMES = (
     "Smith Lee Garcia Tan Johnson Khan Brown Rossi Kim Davis Silva Cohen Martin Singh West Young Clark Lim"
 )
-_CITIES = "London|Paris|Tokyo|Chicago|Boston|Sydney|Toronto|Miami|Bangkok|Berlin|Texas|California|Italy|Mexico|LA|DC"
+_CITIES = "London|Paris|Tokyo|Chicago|Boston|Sydney|Toronto|Miami|Bangkok|Berlin|Texas|Italy|Mexico|LA|DC"
 _COMPANIES = "Netflix Spotify CNN BBC Google Instagram YouTube Uber Amazon Samsung ESPN HBO Facebook Pepsi"
 _STREET_ENDINGS = "St Street Ave Avenue Rd Road Blvd Drive Lane Highway Expressway"
 

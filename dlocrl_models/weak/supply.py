@@ -77,7 +77,7 @@ class WeakSupply:
         return [*(tweet for tweet in self._comment_links if is_held_out(tweet.text)), *pairs]
 
     def held_out(self) -> list[LabelledTweet]:
-        """What stands in for a dev set: real text for the spans, and written sentences, which also have links."""
+        """In place of a dev set: real text for the spans, and written sentences, which also have links."""
         real = [example for example in self._ruled if is_held_out(example.text)]
         real.sort(key=lambda example: zlib.adler32(example.text.encode()) % 251)
         written = [e for e in SentenceWriter(self.city, 0).sentences(6_000) if is_held_out(e.text)]

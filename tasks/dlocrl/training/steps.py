@@ -56,7 +56,7 @@ def train_linker(workspace: Workspace, run: str) -> None:
 
 
 def evaluate_and_promote(workspace: Workspace, run: str) -> str | None:
-    """Publish the new model if it is no worse on dev than the current one, both against the run's catalogue."""
+    """Publish the new model if it is no worse on dev than the current one, on the same catalogue."""
     named, models = Run.named(workspace, run), workspace.models
     with workspace.lock("train"), recorded(workspace, "train") as record:
         folder = _finished(named, _BOTH)
