@@ -84,7 +84,7 @@ def annotate_tweets(city: City) -> None:
         # At midnight, a backfill's bare --to-date includes that day.
         schedule=os.environ.get("DLOCRL_ANNOTATE_SCHEDULE", "0 0 * * *"),
         params={
-            "first_day": day("First day", "To backfill, the first UTC day, as YYYY-MM-DD."),
+            "first_day": day("First day", "To backfill, the first UTC day. Empty annotates what is pending."),
             "last_day": day("Last day", "The last day, included. Empty means only the first."),
             "stale": switch("Stale days", "Backfill every day made by an older catalogue or model."),
             "accept_drift": switch("Accept drift", "Publish days whose link rate has collapsed."),
