@@ -15,14 +15,17 @@ from dlocrl_models.overrides import Overrides
 from dlocrl_models.recogniser.spans import Spans
 from dlocrl_models.text.hash_index import ABSENT, build_index, find_all
 from dlocrl_models.text.names import name_key, name_words
-from dlocrl_models.text.tokens import Tokens, key_hashes
+from dlocrl_models.text.tokens import Tokens, key_hashes, tokenise
 
 
 class Corrections:
     def __init__(self, overrides: Overrides, gazetteer: Gazetteer) -> None:
         self.gazetteer = _with_aliases(gazetteer, overrides) if overrides.aliases else gazetteer
-        self._forced = build_index(key_hashes([*overrides.aliases, *overrides.pinned]))
-        self._has_forced = bool(overrides.aliases or overrides.pinned)
+        phrases = sorted([*overrides.aliases, *overrides.pinned], key=len, reverse=True)
+        self._forced, self._forced_lengths = (
+            build_index(key_hashes(phrases)),
+            np.diff(tokenise(phrases).offsets),
+        )
         self._blocked = key_hashes(list(overrides.blocked))
         self._pins = build_index(key_hashes(list(overrides.pinned)))
         self._pinned_poi = np.append(_rows(gazetteer, overrides.pinned.values()), ABSENT)
@@ -32,11 +35,13 @@ class Corrections:
     def spans(self, found: Spans, tokens: Tokens) -> tuple[Spans, Array]:
         """The spans as corrected, and which of them the user vouched for."""
         is_forced = np.zeros(len(found.first), bool)
-        if self._has_forced:
+        if len(self._forced_lengths):
             matches = find_matches(tokens, self._forced)
             certain = np.eye(1, found.by_kind.shape[1]).repeat(len(matches.first), axis=0)
             forced = Spans(owners(matches.offsets), matches.first, matches.stop, certain)
-            forced = forced.take(np.flatnonzero(matches.coverage == 1))
+            # "mom a" spells "MoMA" only by accident.
+            is_meant = matches.stop - matches.first <= self._forced_lengths[matches.alias]
+            forced = forced.take(np.flatnonzero(is_meant & (matches.coverage == 1)))
             both = Spans(*map(np.concatenate, zip(forced, found, strict=True)))
             is_forced = np.arange(len(both.first)) < len(forced.first)
             kept = both.without_overlap(np.lexsort((~is_forced, both.first - both.stop)))

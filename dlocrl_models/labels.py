@@ -31,3 +31,8 @@ class LabelledTweet(Struct, frozen=True):
     lat: float | None = None
     lon: float | None = None
     has_links: bool = True
+    author_id: str | None = None
+
+
+def is_linkable(mention: Mention) -> bool:
+    return bool(mention.venues or mention.poi_id)

@@ -14,6 +14,8 @@ from tqdm import tqdm
 from dlocrl_models.arrays import Array
 
 log = logging.getLogger(__name__)
+# In points of F1. A small dev set jumps by this much, and later epochs are usually the better ones.
+DEV_NOISE = 1.5
 Net = TypeVar("Net", bound=nn.Module)
 Item = TypeVar("Item")
 
@@ -41,7 +43,13 @@ def batches_by_length(lengths: Array, size: int, rng: np.random.Generator | None
     jitter = rng.uniform(0, 6, len(lengths)) if rng else 0
     order = np.argsort(lengths + jitter, kind="stable")
     order = order[lengths[order] > 0]
-    batches = [order[at : at + size] for at in range(0, len(order), size)]
+    batches = []
+    for at in range(0, len(order), size):
+        # One very long text must not make a whole batch as long.
+        rows = order[at : at + size]
+        batches += np.array_split(
+            rows, min(math.ceil(len(rows) * lengths[rows].max() / (size * 64)), len(rows))
+        )
     return [batches[i] for i in rng.permutation(len(batches))] if rng else batches
 
 
@@ -58,11 +66,11 @@ def fit(
     epoch_losses: Callable[[], Sequence[Callable[[], Tensor]]],
     epochs: int,
     dev_score: Callable[[], float] | None = None,
-    patience: int = 4,
+    patience: int = 3,
 ) -> None:
     """Train with a rate that warms up and then falls to nothing.
 
-    With `dev_score`, stop once it has not risen for `patience` epochs, and keep the best epoch's weights.
+    With `dev_score`, keep the last epoch that is as good as the best, and stop `patience` epochs after it.
     """
     rates = [group["lr"] for group in optimiser.param_groups]
     best_score, best_epoch, best_weights = -math.inf, 0, None
@@ -85,8 +93,8 @@ def fit(
         log.info(
             "%s, epoch %d of %d: loss %.3f%s", title, epoch + 1, epochs, total / max(len(losses), 1), shown
         )
-        if score is not None and score >= best_score:
-            best_score, best_epoch, best_weights = score, epoch, weights_of(net)
+        if score is not None and score >= best_score - DEV_NOISE:
+            best_score, best_epoch, best_weights = max(score, best_score), epoch, weights_of(net)
         # Scores jump about while the rate is high, so an early best is no reason to stop.
         if score is not None and epoch - best_epoch >= patience and 2 * epoch >= epochs:
             break

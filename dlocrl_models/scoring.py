@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from dlocrl_models.geo import KM_PER_DEGREE
-from dlocrl_models.labels import LabelledTweet, Mention, Venue
+from dlocrl_models.labels import LabelledTweet, Mention, Venue, is_linkable
 
 Scores = dict[str, float]
 Place = tuple[int, int, int]
@@ -56,10 +56,6 @@ def gold_places(tweets: Sequence[LabelledTweet]) -> dict[Place, Mention]:
     return {
         place_of(tweets, row, m.start, m.end): m for row, tweet in enumerate(tweets) for m in tweet.mentions
     }
-
-
-def is_linkable(mention: Mention) -> bool:
-    return bool(mention.venues or mention.poi_id)
 
 
 def is_right_link(link: Prediction, mention: Mention) -> bool:

@@ -29,7 +29,7 @@ class ModelSettings(Section):
         str,
         Meta(description='The transformer that labels tweets for the recogniser to learn from, or "none".'),
     ] = "FacebookAI/roberta-base"
-    max_epochs: Annotated[int, Meta(ge=1, description="Training stops sooner once dev stops improving.")] = 30
+    max_epochs: Annotated[int, Meta(ge=1, description="The most epochs in each phase of training.")] = 30
     retrain_share: Annotated[
         float, Meta(ge=0, description="Retrain when this share of the catalogue's places has come or gone.")
     ] = 0.2

@@ -45,6 +45,12 @@ class Comments:
         """Matches that stand for themselves, not as a part of a longer name or tag."""
         return np.asarray(self.matches.is_outermost & (self.matches.coverage == 1))
 
+    @property
+    def names_own_venue(self) -> Array:
+        """For each tip."""
+        is_own = self.is_whole & (self.own_candidate >= 0)
+        return np.bincount(owners(self.matches.offsets), is_own, len(self.poi)) > 0
+
     def distinct_authors(self, groups: Array, chosen: Array, group_count: int) -> Array:
         """For each group of the chosen matches, how many people wrote them; so one bot counts once."""
         authors = self.author[owners(self.matches.offsets)[chosen]]
@@ -108,11 +114,9 @@ class Comments:
         Comments that name their own venue train the linker, so they stay out: they would give it the answer.
         """
         words = self.tokens.words
-        names_own = np.zeros(len(self.poi), bool)
-        names_own[owners(self.matches.offsets)[self.is_whole & (self.own_candidate >= 0)]] = True
         is_content = (words.key_length > 2) & (words.marker != shapes.HANDLE) & (words.shape < shapes.NUMBER)
         text = owners(self.tokens.offsets)
-        chosen = is_content[self.tokens.word] & ~names_own[text]
+        chosen = is_content[self.tokens.word] & ~self.names_own_venue[text]
         _, spelling, term = np.unique(words.key_hash, return_index=True, return_inverse=True)
         spread = len(spelling) + 1
         pairs = self.poi[text[chosen]] * spread + term[self.tokens.word[chosen]]

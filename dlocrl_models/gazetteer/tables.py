@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dlocrl_models.arrays import Array, map_arrays, save_arrays
+from dlocrl_models.arrays import Array, map_arrays, offsets_of, owners, save_arrays, values_of
 from dlocrl_models.name_search import NameSearch
 from dlocrl_models.text.hash_index import build_index
 
@@ -36,6 +36,11 @@ class Aliases(NamedTuple):
     own_authors: Array
     lat: Array
     lon: Array
+
+    def has_full_name(self, chosen: Array) -> Array:
+        """Whether each of these aliases is some venue's whole name, not only a part or a nickname."""
+        owner = owners(offsets_of(self.offsets[chosen + 1] - self.offsets[chosen]))
+        return np.bincount(owner, self.sources[values_of(self.offsets, chosen)] & FULL_NAME, len(chosen)) > 0
 
 
 class AliasUsage(NamedTuple):

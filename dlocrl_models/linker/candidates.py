@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dlocrl_models.arrays import Array, compiled, offsets_of, owners, values_of
-from dlocrl_models.gazetteer.tables import FULL_NAME, Aliases, Gazetteer
+from dlocrl_models.arrays import Array, compiled, offsets_of
+from dlocrl_models.gazetteer.tables import Aliases, Gazetteer
 from dlocrl_models.geo import manhattan_km
 from dlocrl_models.text.characters import code_points
 from dlocrl_models.text.hash_index import ABSENT, find_all
@@ -81,10 +81,9 @@ def _hits(spellings: pa.Array, gazetteer: Gazetteer, vectors: WordVectors) -> Hi
     exact, bare = (find_all(aliases.hash_index, key_hashes(forms)) for forms in (spellings, bare_spellings))
     # A full name needs no search; nor does a city's name, which is no venue at all.
     known, is_settled = exact[exact != ABSENT], np.zeros(len(exact), bool)
-    rows = values_of(aliases.offsets, known)
-    owner = owners(offsets_of(aliases.offsets[known + 1] - aliases.offsets[known]))
-    has_full_name = np.bincount(owner, aliases.sources[rows] & FULL_NAME, len(known)) > 0
-    is_settled[exact != ABSENT] = has_full_name | (gazetteer.alias_usage.locality_checkins[known] > 0)
+    is_settled[exact != ABSENT] = aliases.has_full_name(known) | (
+        gazetteer.alias_usage.locality_checkins[known] > 0
+    )
     sought = np.flatnonzero(~is_settled & (pc.utf8_length(spellings).to_numpy() <= LONGEST_SEARCHED))
     found = gazetteer.search.search(_phrases(spellings.take(sought).to_pylist(), vectors), LEAST_SIMILARITY)
 

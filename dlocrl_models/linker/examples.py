@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from dlocrl_models.arrays import Array
 from dlocrl_models.gazetteer.tables import Gazetteer
-from dlocrl_models.labels import LabelledTweet, Mention
+from dlocrl_models.labels import LabelledTweet, Mention, is_linkable
 from dlocrl_models.linker.candidates import Candidates, Mentions, find_candidates
 from dlocrl_models.linker.features import Pairs, ProfileCoding, describe_pairs
-from dlocrl_models.scoring import UNLINKED_KIND, Prediction, is_linkable, is_right_link
+from dlocrl_models.scoring import UNLINKED_KIND, Prediction, is_right_link
 from dlocrl_models.text.tokens import token_ranges, tokenise
 from dlocrl_models.vectors import WordVectors
 

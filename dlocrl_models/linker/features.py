@@ -114,7 +114,7 @@ def describe_pairs(
         profile,
         np.stack(texts, axis=1),
         category,
-        counts.astype(np.float32),
+        np.minimum(counts, 1).astype(np.float32),
         features,
         vectors.of(tokens.words, used),
         word,

@@ -31,6 +31,8 @@ WEAK_EPOCHS, LABELLED_EPOCHS, TEACHER_EPOCHS, POOL_EPOCHS = 3, 6, 4, 10
 WEAK_PER_EPOCH = 12_000
 POOL_PER_EPOCH = 16_000
 MOST_TAUGHT = 28_000
+# From fewer labels a transformer learns less than the first student already knows.
+FEWEST_TEACHER_MENTIONS = 200
 MOST_TEACHER_EXAMPLES = 4_000
 SPAN_FLOOR = 0.02
 
@@ -80,7 +82,8 @@ class Recipe:
         pool = [e for text, e in texts.items() if text not in known and not is_held_out(text)]
         inputs = self.encoder.inputs(pool)
         pool = labelled_by(as_recogniser(student).likely_spans(inputs, SPAN_FLOOR / 4), pool, inputs.tokens)
-        if self._settings.teacher == NO_TEACHER or not self._train or not pool:
+        has_enough = sum(len(example.labels) for example in self._train) >= FEWEST_TEACHER_MENTIONS
+        if self._settings.teacher == NO_TEACHER or not has_enough or not pool:
             return Pool([], pool)
         lessons = read_lessons(self._lessons_file) if self._lessons_file else None
         if lessons is None:

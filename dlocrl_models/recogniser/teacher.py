@@ -59,7 +59,8 @@ class TeacherNet(nn.Module):
         states = self.body(input_ids=pieces, attention_mask=token_of_piece != -1).last_hidden_state
         tokens = (belongs / belongs.sum(dim=1, keepdim=True).clamp(min=1)).transpose(1, 2) @ states
         logits: Tensor = self.head(torch.cat([tokens, pre_labels], dim=2))
-        return logits.float()
+        # Of the tokens past the end of a long text, it has no opinion.
+        return logits.float() * belongs.amax(dim=1)[:, :, None]
 
 
 class Teacher:

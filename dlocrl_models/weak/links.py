@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from dlocrl_models.arrays import owners
-from dlocrl_models.gazetteer.tables import FULL_NAME, KINDS
+from dlocrl_models.gazetteer.tables import KINDS
 from dlocrl_models.geo import KM_PER_DEGREE, moved
 from dlocrl_models.labels import LabelledTweet, Mention
 from dlocrl_models.recogniser.examples import Example
@@ -37,7 +37,7 @@ def comment_links(city: City, count: int, rng: np.random.Generator) -> list[Labe
     comments, gazetteer = city.comments, city.gazetteer
     matches, tokens, usage = comments.matches, comments.tokens, gazetteer.alias_usage
     aliases, alias, is_own = gazetteer.aliases, matches.alias, comments.own_candidate >= 0
-    has_full_name = np.bincount(owners(aliases.offsets), aliases.sources & FULL_NAME, len(usage.authors)) > 0
+    has_full_name = aliases.has_full_name(np.arange(len(usage.authors)))
     is_named = is_own & (has_full_name | (usage.after_cue > 0.05 * usage.authors))[alias]
     is_stranger = (
         ~has_full_name & (usage.near_own_venue < 0.3 * usage.authors) & (np.diff(aliases.offsets) > 0)
@@ -88,7 +88,7 @@ def neighbour_links(
     landmarks = np.flatnonzero((gazetteer.pois["chain_size"].to_numpy() == 1) & ~np.isnan(points[:, 0]))
     if not len(landmarks):
         return []
-    flat = KM_PER_DEGREE * points * np.stack([np.ones(len(points)), np.cos(np.radians(points[:, 0]))], axis=1)
+    flat = KM_PER_DEGREE * points * (1, np.cos(np.radians(np.nanmedian(points[:, 0]))))
     tree, visitors = KDTree(flat[landmarks]), gazetteer.pois["visitor_count"].to_numpy()
     tweets = []
     for name, poi in branches:

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from dlocrl_models.arrays import owners
 from dlocrl_models.geo import moved
 from dlocrl_models.labels import LabelledTweet
 from dlocrl_models.recogniser.examples import Example
@@ -28,7 +27,7 @@ class WeakSupply:
     def __init__(self, city: City, seed: int) -> None:
         self.city, self._seed = city, seed
         self.writer = SentenceWriter(city, seed)
-        self.sentence_count = min(4 * len(city.gazetteer.pois), 3_000)
+        self.sentence_count = int(np.clip(4 * len(city.gazetteer.pois), 1_000, 3_000))
 
     @cached_property
     def tweets(self) -> list[Example]:
@@ -39,8 +38,7 @@ class WeakSupply:
         """Unlabelled, with a moved point. Those that name their own venue make up to half."""
         # The same for every seed, so that one teacher's labels can serve them all.
         city, comments, rng = self.city, self.city.comments, np.random.default_rng(0)
-        names_own = np.zeros(len(comments.poi), bool)
-        names_own[owners(comments.matches.offsets)[comments.is_whole & (comments.own_candidate >= 0)]] = True
+        names_own = comments.names_own_venue
         tips = rng.permutation(np.flatnonzero(names_own))[: MOST_COMMENTS // 2]
         others = rng.permutation(np.flatnonzero(~names_own))[: MOST_COMMENTS - len(tips)]
         tips = rng.permutation(np.concatenate([tips, others]))

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from dlocrl.errors import DlocrlError
+from dlocrl.poi_ids import current_ids
 from dlocrl.readers import read_table
 from dlocrl.workspace import Workspace
 from dlocrl_models.overrides import Overrides
@@ -39,7 +38,8 @@ def load_overrides(workspace: Workspace, catalog_dir: Path) -> tuple[Overrides, 
     path = workspace.root / OVERRIDES_FILE
     rows = read_table(path, COLUMNS, required=["action"]).to_pylist() if path.exists() else []
     rows = [row for row in rows if any(row[name] for name in COLUMNS)]
-    rules = _Rules(_current_ids(catalog_dir, rows) if rows else {})
+    typed = {row[name] for row in rows for name in ("poi_id", "into_poi_id") if row[name]}
+    rules = _Rules(current_ids(catalog_dir, typed))
     faults = []
     for row in rows:
         try:
@@ -114,20 +114,9 @@ class _Rules:
         return poi_id
 
     def _known(self, poi_id: str) -> str:
-        if poi_id.lower() not in self.current_ids:
+        if poi_id not in self.current_ids:
             raise ValueError(
                 f"the catalogue has no poi_id {poi_id!r}. Remove the line, or find the id with"
                 " `dlocrl sql \"FROM pois WHERE name ILIKE '%part of the name%'\"`."
             )
-        return self.current_ids[poi_id.lower()]
-
-
-def _current_ids(catalog_dir: Path, rows: list[Row]) -> dict[str, str]:
-    """What each id in the file is now called: an id that the catalogue retired still works."""
-    wanted = [(row[name] or "").lower() for row in rows for name in ("poi_id", "into_poi_id")]
-    ids: dict[str, str] = {}
-    for table, column in (("poi_redirects", "former_poi_id"), ("pois", "poi_id")):
-        path, columns = catalog_dir / f"{table}.parquet", sorted({column, "poi_id"})
-        found = pq.read_table(path, columns=columns, filters=pc.field(column).isin(wanted))
-        ids.update(zip(found[column].to_pylist(), found["poi_id"].to_pylist(), strict=True))
-    return ids
+        return self.current_ids[poi_id]

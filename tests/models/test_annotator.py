@@ -98,6 +98,7 @@ def test_overrides(folders, as_table, zoo, branches):
         merged={second: first},
     )
     annotator = Annotator.load(*folders, overrides)
+    assert links(annotator, as_table("a mon key land")) == []
     assert links(annotator, as_table("I miss #MonkeyLand")) == [("#MonkeyLand", "linked", zoo["poi_id"])]
     assert links(annotator, as_table("Beach day at Sentosa", "off to my usual")) == [
         ("my usual", "linked", first)

@@ -8,6 +8,7 @@ from dlocrl import training
 from dlocrl.catalog import build_catalog
 from dlocrl.errors import DlocrlError
 from dlocrl.store.dumps import scan_inbox
+from dlocrl.store.forget import forget
 from dlocrl.training.labels import read_splits
 from dlocrl.workspace import Workspace
 
@@ -122,3 +123,30 @@ def test_conll_types_that_are_not_places_are_not_learnt(trained_workspace):
 def test_training_needs_a_catalogue(sample_workspace):
     with pytest.raises(DlocrlError, match="dlocrl catalog"):
         training.train(sample_workspace)
+
+
+@pytest.mark.parametrize("link", [{}, {"poi_id": "p-unknown"}], ids=["spans only", "unknown ids"])
+def test_links_that_cannot_be_matched_do_not_count_as_nil(trained_workspace, link):
+    empty(trained_workspace, "labels")
+    row = {"id": "1", "text": "at Singapore Zoo", "mentions": [{"start": 3, "end": 16, **link}]}
+    (trained_workspace.inbox("labels") / "dev.jsonl").write_text(json.dumps(row))
+    assert [tweet.has_links for tweet in splits(trained_workspace).dev] == [False]
+
+
+def test_a_forgotten_author_is_not_learnt_from(trained_workspace):
+    empty(trained_workspace, "labels")
+    rows = [{"id": f"{n}", "author_id": f"7{n}", "text": f"tweet {n}", "mentions": []} for n in (1, 2)]
+    (trained_workspace.inbox("labels") / "dev.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    forget(trained_workspace, [], ["71"])
+    assert [tweet.id for tweet in splits(trained_workspace).dev] == ["2"]
+
+
+def test_one_venue_with_no_point_and_one_label_are_enough(tmp_path):
+    workspace = with_training(Workspace.create(tmp_path), vectors="learned", max_epochs=3)
+    (workspace.inbox("venues") / "venues.csv").write_text("id,name\n1,Harbour Grill\n")
+    row = {"text": "we ate at Harbour Grill", "mentions": [{"start": 10, "end": 23}]}
+    (workspace.inbox("labels") / "train.jsonl").write_text(json.dumps(row))
+    build_catalog(workspace)
+    assert training.train(workspace)
+    assert card(workspace)["label_source"] == "weak"
+    assert training.evaluate(workspace, workspace.inbox("labels") / "train.jsonl")["recognition"]["f1"] == 100

@@ -81,7 +81,8 @@ class _Reader:
             cleaned = (column.to_pylist() for column in (*columns, *read_points(chunk, _POINT, warnings)))
             for (line, record), tweet_id, author_id, text, lat, lon in zip(rows, *cleaned, strict=True):
                 try:
-                    tweets.append(self._tweet(record, tweet_id, text, lat, lon))
+                    tweet = self._tweet(record, tweet_id, text, lat, lon)
+                    tweets.append(msgspec.structs.replace(tweet, author_id=author_id))
                 except (ValueError, msgspec.ValidationError) as fault:
                     rejects.append(Reject(line, str(fault), encode(record), tweet_id, author_id))
             yield LabelFile(tweets=tweets, rejects=reject_table(rejects), warnings=warnings)

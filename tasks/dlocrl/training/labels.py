@@ -12,11 +12,12 @@ import pyarrow.parquet as pq
 from msgspec.structs import replace
 
 from dlocrl.errors import DlocrlError
+from dlocrl.poi_ids import current_ids
 from dlocrl.readers import read_labels
 from dlocrl.store import deletions
 from dlocrl.store.dumps import Dump
 from dlocrl.workspace import Workspace
-from dlocrl_models.labels import LabelledTweet
+from dlocrl_models.labels import LabelledTweet, is_linkable
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def read_label_file(workspace: Workspace, path: Path, catalog_dir: Path) -> list
         raise DlocrlError(
             f"{bad:,} of the {total:,} labels in {path.name} are unusable. Mend the lines above."
         )
-    return _with_current_ids(_with_place_kinds(labels.tweets, path), path, catalog_dir)
+    return _with_usable_links(_with_place_kinds(labels.tweets, path), path, catalog_dir)
 
 
 def _bucket(tweet: LabelledTweet) -> int:
@@ -73,7 +74,7 @@ def _bucket(tweet: LabelledTweet) -> int:
 def _not_deleted(workspace: Workspace, tweets: list[LabelledTweet]) -> list[LabelledTweet]:
     ids = {
         "tweet_id": pa.array([t.id for t in tweets], pa.string()),
-        "author_id": pa.nulls(len(tweets), pa.string()),
+        "author_id": pa.array([t.author_id for t in tweets], pa.string()),
     }
     kept = set(deletions.load(workspace).apply(pa.table(ids))["tweet_id"].to_pylist())
     return [tweet for tweet in tweets if tweet.id in kept]
@@ -101,21 +102,26 @@ def _with_place_kinds(tweets: list[LabelledTweet], path: Path) -> list[LabelledT
     ]
 
 
-def _with_current_ids(tweets: list[LabelledTweet], path: Path, catalog_dir: Path) -> list[LabelledTweet]:
-    """Follow the `poi_id`s that a merge has retired."""
-    given = {mention.poi_id for tweet in tweets for mention in tweet.mentions if mention.poi_id}
-    if not given:
-        return tweets
-    redirects = pq.read_table(catalog_dir / "poi_redirects.parquet").to_pydict()
-    current = dict(zip(redirects["former_poi_id"], redirects["poi_id"], strict=True))
-    known = pq.read_table(catalog_dir / "pois.parquet", columns=["poi_id"])["poi_id"].to_pylist()
-    if unknown := given.difference(known, current):
+def _with_usable_links(tweets: list[LabelledTweet], path: Path, catalog_dir: Path) -> list[LabelledTweet]:
+    """Links that cannot be matched to this catalogue are dropped: they would teach never to link."""
+    mentions = [mention for tweet in tweets for mention in tweet.mentions]
+    if mentions and not any(m.venues or m.poi_id or m.ambiguous for m in mentions):
+        return [replace(tweet, has_links=False) for tweet in tweets]
+    given = {mention.poi_id for mention in mentions if mention.poi_id}
+    current = current_ids(catalog_dir, given)
+    if unknown := given - current.keys():
         logger.warning(
             "%s: %d poi_ids are not in the catalogue, such as %r", path.name, len(unknown), min(unknown)
         )
-    return [
-        replace(
-            tweet, mentions=tuple(replace(m, poi_id=current.get(m.poi_id, m.poi_id)) for m in tweet.mentions)
+    points = pq.read_table(catalog_dir / "pois.parquet", columns=["lat"])["lat"]
+    has_points = points.null_count < len(points)
+
+    def usable(tweet: LabelledTweet) -> LabelledTweet:
+        found = tuple(replace(m, poi_id=current.get(m.poi_id or "")) for m in tweet.mentions)
+        is_lost = any(
+            is_linkable(old) and not (new.poi_id or (new.venues and has_points))
+            for old, new in zip(tweet.mentions, found, strict=True)
         )
-        for tweet in tweets
-    ]
+        return replace(tweet, mentions=found, has_links=tweet.has_links and not is_lost)
+
+    return [usable(tweet) for tweet in tweets]

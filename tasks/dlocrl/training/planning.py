@@ -52,13 +52,16 @@ class Run:
             raise DlocrlError("The labels or the training settings changed during training. Train again.")
         return dumps
 
-    def poi_ids(self) -> pa.Table:
-        return pq.read_table(self.catalog_dir / "pois.parquet", columns=["poi_id"])
+    def places(self) -> pa.Table:
+        """A place that gains its first visitors counts as new, since the models lean on popularity."""
+        pois = pq.read_table(self.catalog_dir / "pois.parquet", columns=["poi_id", "visitor_count"])
+        is_visited = pc.greater(pois["visitor_count"].fill_null(0), 0).cast(pa.string())
+        return pa.table({"place": pc.binary_join_element_wise(pois["poi_id"], is_visited, " ")})
 
     def record_attempt(self) -> None:
         """Promoted or not, the same inputs are not tried again."""
         with self.workspace.replacing(_attempt_file(self.workspace)) as path:
-            pq.write_table(self.poi_ids().replace_schema_metadata({_INPUTS: self.inputs}), path)
+            pq.write_table(self.places().replace_schema_metadata({_INPUTS: self.inputs}), path)
 
 
 def plan_training(workspace: Workspace, force: bool = False) -> str | None:
@@ -74,7 +77,7 @@ def plan_training(workspace: Workspace, force: bool = False) -> str | None:
         if catalog_version is None:
             raise DlocrlError("There is no catalogue to train for. Run `dlocrl catalog` first.")
         run = Run(workspace, catalog_version, _fingerprint(workspace, labels.dumps))
-        if not len(run.poi_ids()):
+        if not len(run.places()):
             raise DlocrlError("The catalogue has no places to train for. Add check-ins or a venue list.")
         reason = "it was asked for" if force else _reason_to_train(run)
         if reason is None:
@@ -99,10 +102,10 @@ def _reason_to_train(run: Run) -> str | None:
     workspace = run.workspace
     if workspace.models.current() is None or not _attempt_file(workspace).exists():
         return "there is no model"
-    before, now = pq.read_table(_attempt_file(workspace)), run.poi_ids()
+    before, now = pq.read_table(_attempt_file(workspace)), run.places()
     if before.schema.metadata[_INPUTS].decode() != run.inputs:
         return "the labels or the settings changed"
-    shared = len(now.filter(pc.is_in(now["poi_id"], before["poi_id"])))
+    shared = len(now.filter(pc.is_in(now["place"], before["place"])))
     changed = (len(now) + len(before) - 2 * shared) / len(before)
     if changed and changed >= workspace.settings.training.retrain_share:
         return f"{changed:.0%} of the catalogue's places came or went"

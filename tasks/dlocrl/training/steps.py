@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 MOST_UNLABELLED_TWEETS = 60_000
+# With fewer, luck would choose the best epoch and the better model, so held-out weak labels do instead.
+FEWEST_DEV_MENTIONS = 15
 _RECOGNISER, _BOTH = "recogniser", "model"
 
 
@@ -65,7 +67,7 @@ def evaluate_and_promote(workspace: Workspace, run: str) -> str | None:
         metrics = {
             name: _score(folder, named.catalog_dir, tweets) for name, tweets in scored.items() if tweets
         }
-        basis = "dev" if splits.dev else "held-out weak labels, as there is no labelled dev set"
+        basis = "dev" if splits.dev else "held-out weak labels, as there are too few labels for a dev set"
         for name, scores in metrics.items():
             figures = ", ".join(f"{task.replace('_', ' ')} {score['f1']}" for task, score in scores.items())
             logger.info("F1 on %s: %s", basis if name == "dev" else name, figures)
@@ -146,6 +148,8 @@ def prepare(run: Run) -> tuple["Training", Splits]:
 
     workspace, settings = run.workspace, run.workspace.settings.training
     splits = read_splits(workspace, run.label_dumps(), run.catalog_dir)
+    if sum(len(tweet.mentions) for tweet in splits.dev) < FEWEST_DEV_MENTIONS:
+        splits = Splits([*splits.train, *splits.dev], [], splits.test)
     labelled = {tweet.text for split in vars(splits).values() for tweet in split}
     rows = unlabelled_tweets(workspace, MOST_UNLABELLED_TWEETS, settings.seed).to_pylist()
     tweets = [
@@ -160,7 +164,10 @@ def prepare(run: Run) -> tuple["Training", Splits]:
     settings = msgspec.structs.replace(
         settings, **{name: str(path) for name, path in paths.items() if path.exists()}
     )
-    return Training(splits.train, splits.dev, City.load(run.catalog_dir, tweets), settings), splits
+    training = Training(splits.train, splits.dev, City.load(run.catalog_dir, tweets), settings)
+    if not training.dev:
+        raise DlocrlError("There is nothing to learn from. Add labels, or venues with ordinary names.")
+    return training, splits
 
 
 def _score(model_dir: Path, catalog_dir: Path, tweets: Sequence[LabelledTweet]) -> "Metrics":
