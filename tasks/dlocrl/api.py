@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dlocrl.errors import DlocrlError
-from dlocrl.overrides import load_overrides
 from dlocrl.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -59,12 +58,11 @@ class Pipeline:
         catalog_version, model_version = workspace.catalogs.current(), workspace.models.current()
         if catalog_version is None or model_version is None:
             raise DlocrlError("There are no models yet: run `dlocrl catalog` and then `dlocrl train`.")
-        from dlocrl_models.annotator import Annotator
+        from dlocrl.loading import load_annotator
 
         self.catalog_version, self.model_version = catalog_version, model_version
         self.catalog_dir = workspace.catalogs.path(catalog_version)
-        overrides, _ = load_overrides(workspace, self.catalog_dir)
-        self._annotator = Annotator.load(workspace.models.path(model_version), self.catalog_dir, overrides)
+        self._annotator = load_annotator(workspace, catalog_version, model_version)
 
     def annotate(self, text: str, point: Sequence[float] | None = None) -> list[Mention]:
         """The mentions in one text, in order. `point` is the writer's latitude and longitude."""

@@ -1,5 +1,6 @@
 """Writing files so that a reader, or a crash, sees the old content or the new and nothing between."""
 
+import ctypes
 import fcntl
 import os
 import signal
@@ -14,6 +15,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 _PATIENCE_SECONDS = 3
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 def lock(path: Path) -> FileLock:
@@ -35,6 +37,17 @@ def publish(finished: Path, target: Path) -> None:
     flush(finished)
     target.parent.mkdir(parents=True, exist_ok=True)
     rename_between_reads(finished, target, [target] if target.suffix == ".parquet" else [])
+
+
+def publish_folder(finished: Path, target: Path) -> None:
+    """In one step where the system can, else in two. The old folder ends up beside or at `finished`."""
+    for path in finished.rglob("*"):
+        flush(path)
+    exchange = getattr(ctypes.CDLL(None), "renameat2", None)
+    if not exchange or exchange(_AT_FDCWD, bytes(finished), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE):
+        if target.exists():
+            target.rename(finished.with_suffix(".old"))
+        finished.rename(target)
 
 
 def rename_between_reads(source: Path, target: Path, displaced: Sequence[Path]) -> None:

@@ -85,6 +85,10 @@ class Versions:
                 if version not in kept and version not in in_use:
                     # Renamed first, so that a crash never leaves half a version under its own name.
                     self.path(version).rename(self.root / f".pruned-{version}")
+            self.clear_pruned()
+
+    def clear_pruned(self) -> None:
+        with self.lock():
             for folder in self.root.glob(".pruned-*"):
                 rmtree(folder)
 

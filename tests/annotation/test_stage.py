@@ -1,4 +1,5 @@
 import json
+import threading
 from dataclasses import replace
 from datetime import date
 
@@ -8,6 +9,7 @@ from msgspec import structs
 
 from dlocrl.annotation import annotate, annotate_item, backfill, finish, ingest, plan
 from dlocrl.errors import DlocrlError
+from dlocrl.loading import load_annotator
 from dlocrl.schema.store import MENTIONS
 from dlocrl.store import partitions, pieces
 from dlocrl.store.database import connect
@@ -111,14 +113,15 @@ def test_a_slow_backfill_keeps_later_tweets_and_obeys_later_deletions(
     items = plan(workspace, DAY, DAY)
     annotate_item(workspace, items[0])
     [piece] = waiting(workspace)
-    in_flight = piece.read_bytes()
+    in_flight, span = pieces.read(piece)
     drop(workspace, "late.jsonl", [linking_text])
     annotate(workspace)
     forget(workspace, [victim])
     assert waiting(workspace) == []
     expected = ask(workspace)
-    piece.parent.mkdir(exist_ok=True)
-    piece.write_bytes(in_flight)
+    with workspace.scratch("test") as scratch:
+        pieces.write(workspace, pieces.Piece(str(DAY), 0, span.stop), in_flight, span, scratch)
+    assert victim not in pieces.read(piece)[0]["tweet_id"].to_pylist()
     assert finish(workspace, items).partitions == 1
     assert [row[:7] for row in ask(workspace)] == [row[:7] for row in expected]
     assert plan(workspace) == []
@@ -147,6 +150,19 @@ def test_a_piece_whose_tweets_are_all_deleted_is_finished(annotated_workspace, d
 
 
 def test_without_a_model_tweets_are_stored_and_the_remedy_named(sample_workspace):
-    with pytest.raises(DlocrlError, match="dlocrl train"):
+    (sample_workspace.inbox("tweets") / "ids.csv").write_text("id\n1234567890123\n1234567890124\n")
+    with pytest.raises(DlocrlError, match=r"dlocrl train.*\nRefused ids\.csv"):
         annotate(sample_workspace)
     assert len(status(sample_workspace).pending_days) == 21
+
+
+def test_the_models_are_not_loaded_while_a_deletion_changes_the_catalogue(trained_workspace):
+    workspace = trained_workspace
+    versions = (workspace.catalogs.current(), workspace.models.current())
+    load_annotator(workspace, *versions)
+    loader = threading.Thread(target=load_annotator, args=(workspace, *versions))
+    with workspace.catalogs.lock():
+        loader.start()
+        loader.join(0.5)
+        assert loader.is_alive()
+    loader.join()

@@ -3,18 +3,22 @@
 import csv
 import itertools
 import json
+import shutil
+import sys
 from dataclasses import replace
 
 import msgspec
 import pyarrow.parquet as pq
 import pytest
 
-from dlocrl.catalog import apply_deletions, build_catalog
+from dlocrl.catalog import apply_deletions, build, build_catalog
 from dlocrl.catalog import deletions as catalog_deletions
 from dlocrl.errors import DlocrlError, InputAlertError
 from dlocrl.store.database import connect
 from dlocrl.store.forget import forget
 from dlocrl.store.rollback import rollback
+from dlocrl.store.sampling import unlabelled_tweets
+from dlocrl.store.status import status
 from dlocrl.validation import CheckFailedError
 from dlocrl.workspace import Workspace
 from dlocrl_models.gazetteer.tables import Gazetteer
@@ -109,6 +113,7 @@ def test_good_files_are_published_before_a_refused_one_fails_the_run(workspace):
         ("good.jsonl", 21),
     ]
     assert not build_catalog(workspace).is_new
+    assert list(status(workspace).refused_dumps) == ["bad.csv"]
 
     (workspace.inbox("venues") / "bad.csv").unlink()
     drop(workspace, "poor.jsonl", [*checkins("Twin Pie", north_m=1000), "{broken", "{broken"])
@@ -272,3 +277,58 @@ def test_notices_among_the_checkins_are_honoured_and_kept(workspace, monkeypatch
     new = build_catalog(workspace).version
     assert in_version(workspace, new, "poi_visits", "author_id") == ["2", "3", "4", "5", "6"]
     assert in_version(workspace, new, "poi_visits", "has_point") == [False, True, True, True, True]
+
+
+def test_one_cut_line_or_a_file_that_vanishes_does_not_fail_a_build(workspace, monkeypatch):
+    drop(workspace, "a.jsonl", [*checkins("Elm Museum"), '{"id_str": "1", "text": '])
+    drop(workspace, "b.jsonl", checkins("Twin Pie", north_m=1000))
+    scan = build.scan_inbox
+
+    def scan_then_remove(*arguments):
+        found = scan(*arguments)
+        (workspace.inbox("checkins") / "b.jsonl").unlink(missing_ok=True)
+        return found
+
+    monkeypatch.setattr(build, "scan_inbox", scan_then_remove)
+    assert build_catalog(workspace).places == 1
+
+
+def test_a_deletion_reaches_a_copied_link_and_a_half_pruned_version(workspace, tmp_path):
+    drop(workspace, "a.jsonl", checkins("Elm Museum", range(1, 5)))
+    version = build_catalog(workspace).version
+    copy = Workspace.open(shutil.copytree(workspace.root, tmp_path / "copy", symlinks=False))
+    shutil.copytree(copy.catalogs.path(version), copy.catalogs.path(".pruned-1"))
+    forget(copy, author_ids=["1"])
+    assert query(copy, "SELECT author_id FROM poi_tips ORDER BY 1") == [("2",), ("3",), ("4",)]
+    assert not copy.catalogs.path(".pruned-1").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux swaps two folders in one step.")
+def test_no_step_of_a_deletion_leaves_a_version_without_its_gazetteer(workspace, monkeypatch):
+    drop(workspace, "a.jsonl", checkins("Elm Museum", range(1, 5)))
+    folder = workspace.catalogs.path(build_catalog(workspace).version)
+    rename = type(folder).rename
+
+    def rename_then_load(source, target):
+        rename(source, target)
+        Gazetteer.load(folder)
+
+    monkeypatch.setattr(type(folder), "rename", rename_then_load)
+    forget(workspace, author_ids=["1"])
+    assert Gazetteer.load(folder).pois["visit_count"].to_pylist() == [3]
+
+
+def test_a_deletion_may_take_the_last_place(workspace):
+    drop(workspace, "a.jsonl", checkins("Elm Museum"))
+    build_catalog(workspace)
+    forget(workspace, author_ids=["1"])
+    assert query(workspace, "FROM pois") == query(workspace, "FROM poi_tips") == []
+
+
+def test_a_notice_that_training_finds_in_the_inbox_reaches_the_tips(workspace):
+    visits = checkins("Elm Museum", range(1, 5))
+    drop(workspace, "a.jsonl", visits)
+    build_catalog(workspace)
+    drop(workspace, "../tweets/a.jsonl", [{"delete": {"status": {"id_str": visits[0]["id_str"]}}}])
+    unlabelled_tweets(workspace, 10, seed=1)
+    assert query(workspace, "SELECT author_id FROM poi_tips ORDER BY 1") == [("2",), ("3",), ("4",)]

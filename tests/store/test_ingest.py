@@ -153,6 +153,16 @@ def test_a_retweet_goes_with_its_original(workspace, post, drop, ask):
     assert ask(workspace, "SELECT tweet_id FROM tweets") == [("3",)]
 
 
+def test_a_forgotten_authors_tweets_stay_out_where_no_author_is_given(workspace, post, drop, ask):
+    retweet = post(2, retweeted_status={"id_str": "1", "text": "secret"})
+    drop(workspace, "a.jsonl", [post(1, author="8", text="secret"), retweet, post(3)])
+    ingest(workspace)
+    assert forget(workspace, author_ids=["8"]) == 2
+    drop(workspace, "b.csv", ["id,text", "1,secret"])
+    ingest(workspace)
+    assert ask(workspace, "SELECT tweet_id FROM tweets") == [("3",)]
+
+
 def test_the_training_sample_is_the_same_before_and_after_ingest(workspace, post, drop):
     rows = [post(n, n % 3 or None, text=f"text {n % 40}") for n in range(1, 90)]
     drop(workspace, "a.jsonl", [*rows, post(90, text="RT @a: b"), post(91, text="secret"), delete(91)])

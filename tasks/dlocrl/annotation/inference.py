@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dlocrl.overrides import load_overrides
 from dlocrl.schema.store import MENTIONS, TWEETS
 from dlocrl.store import partitions, pieces
 from dlocrl.store.partitions import Span, Stamp
@@ -30,11 +29,10 @@ def make_pieces(workspace: Workspace, stamp: Stamp, wanted: Sequence[Piece]) -> 
     missing = {n: piece for n, piece in enumerate(wanted) if not (folder / piece.file_name).exists()}
     if not missing:
         return
-    from dlocrl_models.annotator import Annotator, usable_cores
+    from dlocrl.loading import load_annotator
+    from dlocrl_models.annotator import usable_cores
 
-    catalog_dir = workspace.catalogs.path(stamp.catalog)
-    overrides, _ = load_overrides(workspace, catalog_dir)
-    annotator = Annotator.load(workspace.models.path(stamp.model), catalog_dir, overrides)
+    annotator = load_annotator(workspace, stamp.catalog, stamp.model)
     total, remaining = (
         sum(piece.stop - piece.start for piece in some) for some in (wanted, missing.values())
     )

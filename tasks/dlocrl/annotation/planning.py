@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from dlocrl.errors import DlocrlError
-from dlocrl.store import partitions, pieces
+from dlocrl.store import ledger, partitions, pieces
 from dlocrl.store.partitions import Stamp
 from dlocrl.store.pieces import Piece
 from dlocrl.store.stamp import current_stamp
@@ -47,9 +47,8 @@ def plan(
     stamp = current_stamp(workspace)
     if stamp is None:
         command = "train" if workspace.catalogs.current() else "catalog` and `dlocrl train"
-        raise DlocrlError(
-            f"The tweets are stored, but there is no model to annotate them yet: run `dlocrl {command}`."
-        )
+        cause = f"The tweets are stored, but there is no model to annotate them yet: run `dlocrl {command}`."
+        raise DlocrlError("\n".join([cause, *ledger.take_alerts(workspace)]))
 
     per_task = workspace.settings.annotate.tweets_per_task
     size = min(_TWEETS_PER_PIECE, per_task)

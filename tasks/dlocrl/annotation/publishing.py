@@ -8,13 +8,12 @@ from pathlib import Path
 
 import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dlocrl import files
 from dlocrl.annotation.inference import make_pieces
 from dlocrl.annotation.link_rates import collapsed_days
 from dlocrl.annotation.planning import WorkItem
-from dlocrl.schema.store import MENTIONS, TWEETS
+from dlocrl.schema.store import MENTIONS
 from dlocrl.store import partitions, pieces
 from dlocrl.store.partitions import Partition, Span, path_of
 from dlocrl.store.pieces import Piece
@@ -117,15 +116,6 @@ def _write(workspace: Workspace, change: _Change, folder: Path, scratch: Path) -
     def new() -> Iterator[pa.Table]:
         for piece in change.pieces:
             mentions = partitions.between(pieces.read(folder / piece.file_name)[0], change.start, piece.stop)
-            # A gap in the positions is a deletion, which may have come while the models ran.
-            if partition.tweets.rows < partition.tweets.next_position:
-                tweets = partitions.read(
-                    path_of(workspace, TWEETS, partition.name), piece.start, piece.stop, ["position"]
-                )
-                remaining = pa.chunked_array(
-                    [c for rows in tweets for c in rows["position"].chunks], pa.int64()
-                )
-                mentions = mentions.filter(pc.is_in(mentions["position"], remaining))
             counts.append(len(mentions))
             yield mentions
 

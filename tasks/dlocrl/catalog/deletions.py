@@ -31,9 +31,14 @@ _SOURCES = (catalog.POI_TIPS, catalog.POI_VISITS)
 
 def apply_deletions(workspace: Workspace) -> None:
     """Erase from every kept version what has been deleted since it was last checked."""
-    with workspace.catalogs.lock():
-        for version in workspace.catalogs.all():
-            purge(workspace, workspace.catalogs.path(version))
+    catalogs = workspace.catalogs
+    with catalogs.lock():
+        # In a workspace copied without its links, `current` is one more copy of the tips.
+        if not catalogs.link.is_symlink() and (current := catalogs.current()):
+            catalogs.make_current(current)
+        catalogs.clear_pruned()
+        for version in catalogs.all():
+            purge(workspace, catalogs.path(version))
 
 
 def purge(workspace: Workspace, folder: Path) -> None:
@@ -60,11 +65,6 @@ def purge(workspace: Workspace, folder: Path) -> None:
 def _move_in(scratch: Path, folder: Path) -> None:
     shutil.copy(table_path(folder, catalog.LOCALITIES), scratch)
     compiled = compile_for_models(scratch)
-    for path in compiled.rglob("*"):
-        files.flush(path)
-    target = folder / compiled.name
-    if target.exists():
-        target.rename(scratch / "old")
-    compiled.rename(target)
+    files.publish_folder(compiled, folder / compiled.name)
     for table in (*_DERIVED, *_SOURCES):
         files.publish(table_path(scratch, table), table_path(folder, table))

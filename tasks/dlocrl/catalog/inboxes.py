@@ -13,7 +13,7 @@ from dlocrl.errors import RefusedFileError
 from dlocrl.readers import PostBatch, VenueBatch, read_posts, read_venues
 from dlocrl.schema.store import REJECTS
 from dlocrl.store import deletions
-from dlocrl.store.dumps import Dump
+from dlocrl.store.dumps import Dump, has_too_many_bad_rows
 from dlocrl.workspace import InboxName, Workspace
 
 logger = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ class InboxReader:
                     self.database.from_arrow(checkins_among(batch.posts)).insert_into("parsed_checkins")
                 else:
                     self.database.from_arrow(batch.venues.drop_columns("line")).insert_into("listed_venues")
-        except RefusedFileError as error:
+        except (RefusedFileError, PermissionError, FileNotFoundError) as error:
             refusal = str(error)
         if notices:
             deletions.record(self.workspace, pa.concat_tables(notices))
@@ -88,5 +88,5 @@ class InboxReader:
                 f"inbox/{inbox}/{dump.name} has {bad:,} bad rows in {bad + kept:,}: see the rejects view."
             )
             logger.warning(message)
-            if bad > self.workspace.settings.inbox.max_rejected_share * (bad + kept):
+            if has_too_many_bad_rows(self.workspace, bad, bad + kept):
                 self.alerts.append(message)

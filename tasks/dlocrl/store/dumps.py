@@ -70,6 +70,11 @@ def scan_inbox(workspace: Workspace, name: InboxName) -> Inbox:
     return Inbox(list(dumps.values()), copying)
 
 
+def has_too_many_bad_rows(workspace: Workspace, bad: int, records: int) -> bool:
+    """One bad row, such as a cut-off last line, is never an alarm while the file has good ones."""
+    return bad > max(workspace.settings.inbox.max_rejected_share * records, min(records - 1, 1))
+
+
 def _digest(path: Path) -> str:
     try:
         with path.open("rb") as file:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,7 +25,10 @@ def forget(workspace: Workspace, tweet_ids: Iterable[str] = (), author_ids: Iter
     requests = [{"kind": "delete", "tweet_id": tweet_id} for tweet_id in tweet_ids]
     requests += [{"kind": "author", "author_id": author_id} for author_id in author_ids]
     with history.recorded(workspace, "forget") as run:
-        deletions.record(workspace, pa.Table.from_pylist(requests, DELETIONS.arrow))
+        with workspace.lock(), open_engine() as connection:
+            connection.register("requests", pa.Table.from_pylist(requests, DELETIONS.arrow))
+            _view_stored(workspace, connection)
+            deletions.record(workspace, connection.sql(read_sql("store/forgetting.sql")).to_arrow_table())
         removed = apply_deletions(workspace)
         run.summary = f"Removed {removed:,} stored tweets"
     logger.info(
@@ -46,22 +50,30 @@ def apply_deletions(workspace: Workspace) -> int:
 
     with workspace.lock(), workspace.scratch("forget") as scratch:
         removed = _scrub_partitions(workspace, known.since(applied), scratch)
-        workspace.report.unlink(missing_ok=True)
     catalog.apply_deletions(workspace)
-    workspace.write(marker, str(known.revision).encode())
+    # Last, since the report shows the catalogue's places too.
+    with workspace.lock():
+        workspace.report.unlink(missing_ok=True)
+        workspace.write(marker, str(known.revision).encode())
     return removed
+
+
+def _view_stored(workspace: Workspace, connection: duckdb.DuckDBPyConnection) -> None:
+    view_files(connection, "stored", (workspace.store / TWEETS.name).glob("*.parquet"))
 
 
 def _scrub_partitions(workspace: Workspace, new: deletions.Deletions, scratch: Path) -> int:
     stored = partitions.load(workspace)
     with open_engine(scratch / "spill") as connection:
         new.install(connection)
-        view_files(connection, "stored", (workspace.store / TWEETS.name).glob("*.parquet"))
+        _view_stored(workspace, connection)
         affected = connection.sql(read_sql("store/affected_tweets.sql")).to_arrow_table()
     names = [Path(name).stem for name in affected["filename"].to_pylist()]
-    pieces.discard(workspace, dict.fromkeys(names, 0))
-    for name, deleted, scrubbed in zip(names, affected["deleted"], affected["scrubbed"], strict=True):
-        _rewrite(workspace, stored[name], deleted.values, scrubbed.values, scratch)
+    # No piece is written until the tweets show what is left.
+    with workspace.lock("pieces"):
+        pieces.discard(workspace, dict.fromkeys(names, 0))
+        for name, deleted, scrubbed in zip(names, affected["deleted"], affected["scrubbed"], strict=True):
+            _rewrite(workspace, stored[name], deleted.values, scrubbed.values, scratch)
     return sum(map(len, affected["deleted"]))
 
 

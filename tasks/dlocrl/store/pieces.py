@@ -9,10 +9,11 @@ from pathlib import Path
 
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dlocrl import files
-from dlocrl.schema.store import MENTIONS
-from dlocrl.store import partitions
+from dlocrl.schema.store import MENTIONS, TWEETS
+from dlocrl.store import deletions, partitions
 from dlocrl.store.partitions import Span, Stamp
 from dlocrl.workspace import Workspace
 
@@ -36,10 +37,20 @@ def folder(workspace: Workspace, stamp: Stamp) -> Path:
 
 def write(workspace: Workspace, piece: Piece, mentions: pa.Table, span: Span, scratch: Path) -> None:
     schema = mentions.schema.with_metadata({"span": msgspec.json.encode(span)})
-    with pa.ipc.new_file(str(scratch / piece.file_name), schema) as writer:
-        writer.write_table(mentions)
     with workspace.lock("pieces"):
+        with pa.ipc.new_file(str(scratch / piece.file_name), schema) as writer:
+            writer.write_table(_not_deleted(workspace, piece, mentions))
         files.publish(scratch / piece.file_name, folder(workspace, span.stamp) / piece.file_name)
+
+
+def _not_deleted(workspace: Workspace, piece: Piece, mentions: pa.Table) -> pa.Table:
+    """A deletion may have come while the models ran. One that comes later discards the piece."""
+    if not deletions.load(workspace).revision:
+        return mentions
+    path = partitions.path_of(workspace, TWEETS, piece.partition)
+    tweets = partitions.read(path, piece.start, piece.stop, ["position"])
+    remaining = pa.chunked_array([chunk for rows in tweets for chunk in rows["position"].chunks], pa.int64())
+    return mentions.filter(pc.is_in(mentions["position"], remaining))
 
 
 def read(path: Path) -> tuple[pa.Table, Span]:

@@ -7,6 +7,7 @@ from dlocrl.schema.store import TWEETS
 from dlocrl.store import deletions, ledger
 from dlocrl.store.dumps import scan_inbox
 from dlocrl.store.engine import open_engine, view_files
+from dlocrl.store.forget import apply_deletions
 from dlocrl.store.staging import stage
 from dlocrl.workspace import Workspace
 
@@ -21,6 +22,8 @@ def unlabelled_tweets(workspace: Workspace, limit: int, seed: int) -> pa.Table:
         staged = [read for dump in waiting if (read := stage(workspace, dump, scratch))]
         if notices := [table for dump in staged for table in dump.notices]:
             deletions.record(workspace, pa.concat_tables(notices))
+        # Training goes on to read the catalogue's tips.
+        apply_deletions(workspace)
         deletions.load(workspace).install(connection)
         paths = [*(workspace.store / TWEETS.name).glob("*.parquet")]
         paths += [dump.posts for dump in staged if not dump.receipt.refusal]

@@ -15,7 +15,7 @@ from dlocrl.readers import read_posts
 from dlocrl.schema.declaration import Table
 from dlocrl.schema.store import REJECTS, TWEETS
 from dlocrl.store import ledger
-from dlocrl.store.dumps import Dump
+from dlocrl.store.dumps import Dump, has_too_many_bad_rows
 from dlocrl.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -55,9 +55,7 @@ def stage(workspace: Workspace, dump: Dump, folder: Path, first_position: int = 
         logger.warning("%s changed while it was read, and is left for a later run", dump.name)
         return None
     records = receipt.duplicates + receipt.notices + receipt.rejected
-    # One bad row, such as a cut-off last line, is never an alarm while the file has good ones.
-    tolerated = max(workspace.settings.inbox.max_rejected_share * records, min(records - 1, 1))
-    if receipt.rejected > tolerated:
+    if has_too_many_bad_rows(workspace, receipt.rejected, records):
         receipt.alert = (
             f"{dump.name}: {receipt.rejected:,} of {records:,} records are bad. The `rejects` view says why."
         )

@@ -5,8 +5,11 @@ import logging
 from typing import Any
 
 import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from dlocrl.errors import DlocrlError
+from dlocrl.schema.store import REJECTS
 from dlocrl.store import history, ledger, partitions
 from dlocrl.store.dumps import scan_inbox
 from dlocrl.store.stamp import current_stamp
@@ -64,7 +67,8 @@ def status(workspace: Workspace) -> Status:
         mentions=sum(partition.mentions.rows for partition in stored),
         pending_dumps=[dump.name for dump in ledger.unread(workspace, inbox.dumps)],
         copying_dumps=inbox.copying,
-        refused_dumps={
+        refused_dumps=_refused_by_catalog(workspace)
+        | {
             dump.name: refusal
             for dump in inbox.dumps
             if dump.digest in receipts and (refusal := receipts[dump.digest].refusal)
@@ -75,6 +79,15 @@ def status(workspace: Workspace) -> Status:
         runs=past.runs,
         suites=past.suites,
     )
+
+
+def _refused_by_catalog(workspace: Workspace) -> dict[str, str]:
+    try:
+        rejects = pq.ParquetFile(workspace.catalogs.link / f"{REJECTS.name}.parquet").read()
+    except (OSError, pa.ArrowInvalid):
+        # A damaged catalogue must not hide the rest.
+        return {}
+    return {row["dump"]: row["reason"] for row in rejects.filter(rejects["line"].is_null()).to_pylist()}
 
 
 def _version_status(versions: Versions) -> VersionStatus:
