@@ -49,8 +49,6 @@ x-airflow: &airflow
 
 x-worker: &worker
   <<: *airflow
-  # Holds the pid file, which must be neither shared nor left behind by a crash.
-  tmpfs: /run/worker:mode=1777
   healthcheck:
     <<: *health
     test: celery --app airflow.providers.celery.executors.celery_executor.app inspect ping --destination "celery@$$HOSTNAME"
@@ -123,12 +121,12 @@ services:
   # Training and backfills hold one slot each, so a third is always left for the nightly run.
   worker:
     <<: *worker
-    command: airflow celery worker --skip-serve-logs --pid /run/worker/cpu.pid --concurrency 3 --queues ${CPU_WORKER_QUEUES:-default,gpu}
+    command: airflow celery worker --skip-serve-logs --concurrency 3 --queues ${CPU_WORKER_QUEUES:-default,gpu}
 
   gpu-worker:
     <<: *worker
     profiles: [gpu]
-    command: airflow celery worker --skip-serve-logs --pid /run/worker/gpu.pid --concurrency 1 --queues gpu
+    command: airflow celery worker --skip-serve-logs --concurrency 1 --queues gpu
     deploy:
       resources:
         reservations:

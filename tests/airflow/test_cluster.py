@@ -46,7 +46,6 @@ def compose_services(folder, workspace, port):
         "127.0.0.1:8080/api": f"{LOOPBACK}:{port}/api",
         "$$HOSTNAME": "second",
         "/airflow/passwords": f"{folder}/passwords",
-        "/run/worker/": f"{folder}/",
     }.items():
         text = text.replace(in_container, here)
     return yaml.safe_load(VARIABLE.sub(lambda match: values.get(match[1], match[2]), text))["services"]
@@ -96,7 +95,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_annotate(
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         psutil.wait_procs(victims, timeout=30)
-        (tmp_path / "cpu.pid").unlink()
         start("worker", "second")
 
         # The scheduler takes a minute to miss the task, which leaves time for the health checks.
