@@ -22,7 +22,7 @@ from dlocrl_models.text.names import name_words
 from dlocrl_models.vectors import WordVectors
 
 GLOVE_TWITTER = "glove-twitter"
-POOLED_SIZE = 128
+POOLED_SIZE = 256
 LEARNED_SIZE = 48
 MOST_FILE_WORDS = 400_000
 MOST_LEARNED_WORDS = 30_000

@@ -25,16 +25,22 @@ class WordVectors:
     def split(self, codes: Array, offsets: Array) -> Pieces:
         return self.vocabulary.split(codes, offsets, _UNKNOWN_COST)
 
-    def pool(self, pieces: Pieces) -> Array:
-        """(words, 2 * size): the pieces' mean, then the last piece, which says most in `@CornerBar`."""
-        return _pool(pieces.offsets, pieces.row, self.table)
+    def pool(self, pieces: Pieces, chosen: Array) -> Array:
+        """(chosen, 2 * size): the pieces' mean, then the last piece, which says most in `@CornerBar`."""
+        starts, stops = pieces.offsets[chosen], pieces.offsets[chosen + 1]
+        pooled = np.zeros((2, len(chosen), self.size), np.float32)
+        add_means(pooled[0], self.table, pieces.row, starts, stops)
+        add_means(pooled[1], self.table, pieces.row, np.maximum(stops - 1, starts), stops)
+        return np.concatenate(pooled, axis=1)
 
     def of(self, words: Words, chosen: Array | None = None) -> Array:
         """(words, size): the mean of each word's pieces."""
         codes, offsets = words.codes, words.offsets
         if chosen is not None:
             codes, offsets = codes[values_of(offsets, chosen)], offsets_of(np.diff(offsets)[chosen])
-        return np.ascontiguousarray(self.pool(self.split(codes, offsets))[:, : self.size])
+        pieces, means = self.split(codes, offsets), np.zeros((len(offsets) - 1, self.size), np.float32)
+        add_means(means, self.table, pieces.row, pieces.offsets[:-1], pieces.offsets[1:])
+        return means
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, {"table": self.table, **self.vocabulary._asdict()})
@@ -47,16 +53,12 @@ class WordVectors:
 
 
 @compiled
-def _pool(offsets: Array, rows: Array, table: Array) -> Array:
-    size = table.shape[1]
-    pooled = np.zeros((len(offsets) - 1, 2 * size), np.float32)
-    for word in range(len(pooled)):
-        mean, last = pooled[word, :size], pooled[word, size:]
-        share = np.float32(1 / max(offsets[word + 1] - offsets[word], 1))
-        for row in rows[offsets[word] : offsets[word + 1]]:
+def add_means(totals: Array, table: Array, rows: Array, starts: Array, stops: Array) -> None:
+    """Add to each total the mean of the table's `rows[start:stop]`. An unknown piece counts as zeros."""
+    for word in range(len(totals)):
+        total, share = totals[word], np.float32(1 / max(stops[word] - starts[word], 1))
+        for row in rows[starts[word] : stops[word]]:
             if row >= 0:
                 vector = table[row]
-                for i in range(size):
-                    mean[i] += share * vector[i]
-                    last[i] = vector[i]
-    return pooled
+                for i in range(len(total)):
+                    total[i] += share * vector[i]

@@ -11,6 +11,7 @@ import numpy as np
 from dlocrl_models.arrays import Array, compiled
 from dlocrl_models.recogniser import spans
 from dlocrl_models.recogniser.features import Inputs
+from dlocrl_models.vectors import add_means
 
 # Few enough that a step's gates stay in the processor's cache.
 TEXTS_PER_BLOCK = 192
@@ -26,6 +27,7 @@ _TANH_TERMS = (
 class FastRecogniser:
     def __init__(self, weights: Mapping[str, Array]) -> None:
         self._weights = weights
+        self._projected: tuple[Array, Array, Array] | None = None
         # (offset in the window, character, filter)
         self._character_table = np.ascontiguousarray(
             np.einsum("ce,few->wcf", weights["characters.weight"], weights["convolution.weight"])
@@ -37,31 +39,27 @@ class FastRecogniser:
                 weights[f"directions.{side}.{name}_l0"]
                 for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
             )
-            recurrent = np.concatenate([from_state, from_input[:, word_size:]], axis=1)
+            recurrent = np.column_stack([from_state, from_input[:, word_size:], input_bias + state_bias])
             # sigmoid(x) = (1 + tanh(x / 2)) / 2, so with these halves one tanh serves all four gates.
             halves = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), from_state.shape[1])
-            to_gates = (from_input[:, :word_size].T, input_bias + state_bias, recurrent.T)
+            to_gates = (from_input[:, :word_size].T, recurrent.T)
             matrices = (*(matrix * halves for matrix in to_gates), emission.T)
             self._directions.append(tuple(np.ascontiguousarray(matrix) for matrix in matrices))
 
     def emissions(self, inputs: Inputs) -> Array:
         """(tokens, tags)"""
         weights, tokens, matches = self._weights, inputs.tokens, inputs.matches
-        spelling = _convolve(inputs.spellings, self._character_table, weights["convolution.bias"])
-        described = np.concatenate([inputs.word_vectors, spelling, inputs.word_features], axis=1)
-        words = self._layer("word", described)
+        words = self._words(inputs)
         scores = self._layer("pre_label.output", self._layer("pre_label.hidden", inputs.match_features))
         pre_labels = _pre_labels(matches.first, matches.stop, scores, len(tokens.word))
         emissions = np.tile(weights["emission.bias"], (len(tokens.word), 1))
         lengths = np.diff(tokens.offsets)
         by_length = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
         origins = (tokens.offsets[:-1], 1), (tokens.offsets[1:] - 1, -1)
-        for (from_word, bias, recurrent, to_tags), (origin, step) in zip(
-            self._directions, origins, strict=True
-        ):
-            word_gates = words @ from_word
-            word_gates += bias
-            state = np.empty((TEXTS_PER_BLOCK, len(recurrent)), np.float32)
+        word_gates = None
+        for (from_word, recurrent, to_tags), (origin, step) in zip(self._directions, origins, strict=True):
+            word_gates = np.matmul(words, from_word, out=word_gates)
+            state = np.ones((TEXTS_PER_BLOCK, len(recurrent)), np.float32)
             for at in range(0, len(by_length), TEXTS_PER_BLOCK):
                 texts = by_length[at : at + TEXTS_PER_BLOCK]
                 _recur(
@@ -69,6 +67,22 @@ class FastRecogniser:
                     recurrent, to_tags, state, emissions,
                 )  # fmt: skip
         return emissions
+
+    def _words(self, inputs: Inputs) -> Array:
+        """The word layer is linear in the pieces' vectors, so the whole table passes through it just once."""
+        weights, table, (offsets, rows, *_) = self._weights, inputs.vectors.table, inputs.pieces
+        from_mean, from_last, from_rest = np.split(
+            weights["word.weight"].T, [table.shape[1], 2 * table.shape[1]]
+        )
+        if self._projected is None or self._projected[0] is not table:
+            self._projected = table, table @ from_mean, table @ from_last
+        _, mean_table, last_table = self._projected
+        spelling = _convolve(inputs.spellings, self._character_table, weights["convolution.bias"])
+        words: Array = np.concatenate([spelling, inputs.word_features], axis=1) @ from_rest
+        words += weights["word.bias"]
+        add_means(words, mean_table, rows, offsets[:-1], offsets[1:])
+        add_means(words, last_table, rows, np.maximum(offsets[1:] - 1, offsets[:-1]), offsets[1:])
+        return np.maximum(words, 0, out=words)
 
     def _layer(self, name: str, values: Array) -> Array:
         result: Array = values @ self._weights[f"{name}.weight"].T
@@ -134,7 +148,7 @@ def _recur(
     state: Array,
     emissions: Array,
 ) -> None:
-    """One direction over texts sorted longest first. A row of `state` is the output, then the pre-label."""
+    """One direction over texts sorted longest first. A row of `state` is the output, the pre-label and 1."""
     size, half = len(to_tags), np.float32(0.5)
     cells, outputs = np.zeros((len(origin), size), np.float32), np.zeros((len(origin), size), np.float32)
     gates = np.empty((len(origin), 4 * size), np.float32)

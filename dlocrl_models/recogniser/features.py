@@ -10,6 +10,7 @@ from dlocrl_models.gazetteer.tables import Aliases, Gazetteer
 from dlocrl_models.geo import KM_PER_DEGREE, manhattan_km
 from dlocrl_models.text import tokens as shapes
 from dlocrl_models.text.hash_index import find_all
+from dlocrl_models.text.hashtags import Pieces
 from dlocrl_models.text.tokens import Tokens, Words, key_hashes
 from dlocrl_models.vectors import WordVectors
 
@@ -22,7 +23,8 @@ _SEPARATORS = [ord(c) for c in ",@(|/:!?"]
 
 class Inputs(NamedTuple):
     tokens: Tokens
-    word_vectors: Array  # (words, 2 * vector size)
+    vectors: WordVectors
+    pieces: Pieces
     word_features: Array  # (words, features)
     spellings: Array  # (words, LONGEST_SPELLING), 0 as padding
     matches: Matches
@@ -49,7 +51,7 @@ def featurise(tokens: Tokens, lat: Array, lon: Array, vectors: WordVectors, gaze
         ),
         gazetteer.alias_features.take(matches.alias, axis=0),
     )
-    return Inputs(tokens, vectors.pool(pieces), word_features, _spellings(words), matches, match_features)
+    return Inputs(tokens, vectors, pieces, word_features, _spellings(words), matches, match_features)
 
 
 def breaks_a_name(words: Words) -> Array:

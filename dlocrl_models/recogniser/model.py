@@ -55,7 +55,7 @@ def make_batch(inputs: Inputs, texts: Array, device: torch.device) -> Batch:
     chosen = values_of(matches.offsets, texts)
     shift = np.repeat(np.arange(len(texts)) * mask.shape[1] - offsets[texts], np.diff(matches.offsets)[texts])
     arrays = (
-        inputs.word_vectors[words],
+        inputs.vectors.pool(inputs.pieces, words),
         inputs.word_features[words],
         inputs.spellings[words].astype(np.int64),
         inputs.match_features[chosen],

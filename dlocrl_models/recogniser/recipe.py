@@ -99,6 +99,8 @@ class Recipe:
             untaught = self._balanced(pool.untaught, POOL_PER_EPOCH // (4 if pool.taught else 1))
             return [*self._varied([*pool.taught, *untaught]), *self._labelled(), *written]
 
+        # With this many examples, the danger is learning too little.
+        net.dropout.p = 0.1 if pool.taught else net.dropout.p
         self._fit("Recogniser on the pool", net, epoch, POOL_EPOCHS, 6e-3)
         return net
 

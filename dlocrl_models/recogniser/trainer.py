@@ -18,7 +18,7 @@ from dlocrl_models.recogniser.tagger import Recogniser, RecogniserConfig
 
 def new_network(encoder: Encoder) -> RecogniserNet:
     inputs = encoder.inputs([])
-    sizes = (inputs.word_vectors.shape[1], inputs.word_features.shape[1], inputs.match_features.shape[1])
+    sizes = (2 * encoder.vectors.size, inputs.word_features.shape[1], inputs.match_features.shape[1])
     return RecogniserNet(RecogniserShape(encoder.kinds, *sizes))
 
 

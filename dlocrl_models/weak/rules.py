@@ -100,7 +100,7 @@ def _judge(
     is_city = (usage.locality_checkins[alias] > 0) & (kind != KINDS.index("area"))
     is_ordinary = clues.is_ordinary[first] & (length == 1) | (authors >= 8) & (near_rate < 0.3)
     # Shows and teams are written at their venue too, but nobody goes "to" them.
-    is_event = (authors >= 10) & (cue_rate < 0.04)
+    is_event = (authors >= 10) & (cue_rate < np.where(is_tag & ~is_full, 0.12, 0.04))
     is_accident = (length > aliases.word_count[alias] + 1) | (matches.coverage < 1)
     is_trusted = (authors >= 3) & (near_rate > 0.5) & (cue_rate > np.where(is_full, 0.04, 0.12))
     is_long_name = is_full & (length > 1) & (aliases.word_count[alias] > 1)

@@ -1,5 +1,9 @@
 import json
+import re
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -150,3 +154,17 @@ def test_one_venue_with_no_point_and_one_label_are_enough(tmp_path):
     assert training.train(workspace)
     assert card(workspace)["label_source"] == "weak"
     assert training.evaluate(workspace, workspace.inbox("labels") / "train.jsonl")["recognition"]["f1"] == 100
+
+
+def test_a_killed_run_leaves_the_old_model_and_the_next_one_finishes(trained_workspace):
+    workspace, current = trained_workspace, trained_workspace.models.current()
+    settings = workspace.root / "dlocrl.toml"
+    settings.write_text(re.sub(r"max_epochs = \d+", "max_epochs = 1", settings.read_text()))
+    command = [sys.executable, "-m", "dlocrl", "-w", workspace.root, "train"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert any(line.startswith("Linker") for line in process.stderr)
+        process.kill()
+    assert workspace.models.current() == current
+    second = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Linker" in second.stderr and "Recogniser" not in second.stderr
+    assert not [*workspace.work.glob("runs/*/*"), *filter(Path.is_dir, workspace.work.glob("scratch/*"))]

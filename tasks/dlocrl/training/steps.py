@@ -1,9 +1,11 @@
 """The steps of a training run. Each can be its own task: they share only the run's folder."""
 
+import filecmp
 import logging
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,8 +62,12 @@ def train_linker(workspace: Workspace, run: str) -> None:
 def evaluate_and_promote(workspace: Workspace, run: str) -> str | None:
     """Publish the new model if it is no worse on dev than the current one, on the same catalogue."""
     named, models = Run.named(workspace, run), workspace.models
-    with workspace.lock("train"), recorded(workspace, "train") as record:
-        folder = _finished(named, _BOTH)
+    with (
+        workspace.lock("train"),
+        recorded(workspace, "train") as record,
+        workspace.scratch("model") as scratch,
+    ):
+        folder = shutil.copytree(_finished(named, _BOTH), scratch / _BOTH)
         training, splits = prepare(named)
         scored = {"dev": training.dev, "test": splits.test}
         metrics = {
@@ -77,13 +83,20 @@ def evaluate_and_promote(workspace: Workspace, run: str) -> str | None:
             "label_source": "labels" if splits.dev else "weak",
             "labelled_tweets": {name: len(tweets) for name, tweets in vars(splits).items()},
             "catalog_version": named.catalog_version,
+            "trained_at": datetime.fromtimestamp((folder / "linker.json").stat().st_mtime, UTC),
         }
         (folder / "model.json").write_bytes(msgspec.json.format(msgspec.json.encode(card)))
         with models.lock():
             current = models.current()
             new = _standing(metrics["dev"])
             old = _standing(_score(models.path(current), named.catalog_dir, training.dev)) if current else new
-            version = models.publish(folder) if new >= old else None
+            # After a crash just past this point, the model is there already.
+            if current and filecmp.cmp(
+                models.path(current) / "model.json", folder / "model.json", shallow=False
+            ):
+                version = current
+            else:
+                version = models.publish(folder) if new >= old else None
             named.record_attempt()
         record.summary = (
             f"Promoted model {version}, with F1 {new[0]} on {basis}."
@@ -97,9 +110,8 @@ def evaluate_and_promote(workspace: Workspace, run: str) -> str | None:
 
 def evaluate(workspace: Workspace, labels_path: Path) -> "Metrics":
     """The current model and catalogue, with the user's overrides, as the nightly run would use them."""
-    from dlocrl.overrides import load_overrides
+    from dlocrl.loading import load_annotator
     from dlocrl_models import evaluation
-    from dlocrl_models.annotator import Annotator
 
     model, catalog = workspace.models.current(), workspace.catalogs.current()
     if model is None or catalog is None:
@@ -108,10 +120,7 @@ def evaluate(workspace: Workspace, labels_path: Path) -> "Metrics":
     tweets = read_label_file(workspace, labels_path, catalog_dir)
     if not tweets:
         raise DlocrlError(f"{labels_path.name} holds no labelled tweets.")
-    annotator = Annotator.load(
-        workspace.models.path(model), catalog_dir, load_overrides(workspace, catalog_dir)[0]
-    )
-    return evaluation.evaluate(annotator, tweets)
+    return evaluation.evaluate(load_annotator(workspace, catalog, model), tweets)
 
 
 def _step(run: Run, name: str, write: Callable[["Training", Path], None]) -> None:
@@ -164,7 +173,8 @@ def prepare(run: Run) -> tuple["Training", Splits]:
     settings = msgspec.structs.replace(
         settings, **{name: str(path) for name, path in paths.items() if path.exists()}
     )
-    training = Training(splits.train, splits.dev, City.load(run.catalog_dir, tweets), settings)
+    with workspace.catalogs.lock():
+        training = Training(splits.train, splits.dev, City.load(run.catalog_dir, tweets), settings)
     if not training.dev:
         raise DlocrlError("There is nothing to learn from. Add labels, or venues with ordinary names.")
     return training, splits
