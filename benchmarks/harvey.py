@@ -1,10 +1,10 @@
 """The same recogniser and recipe on HarveyNER (Chen, Xu, Zhang and Huang, 2022), for `accuracy.py`.
 
-There is no catalogue, so the names in the training split stand in for one. During training each name counts
-one use fewer, as if the tweet at hand were new: names used once then teach what an unknown name looks like.
+There is no catalogue, so the names that recur in the training split stand in for one. Those seen once stay
+out of it, and teach the network what an unknown name looks like. Training tweets stand in for check-in
+comments, each written at the places that it names, to show how often a name is really meant as a place.
 """
 
-import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,7 +37,7 @@ def read(path: Path) -> list[LabelledTweet]:
     ]
 
 
-def city_of(train: Sequence[LabelledTweet], uses_hidden: int) -> City:
+def city_of(train: Sequence[LabelledTweet]) -> City:
     uses = defaultdict(list)
     for tweet in {tweet.text: tweet for tweet in train}.values():
         for mention in tweet.mentions:
@@ -46,12 +46,19 @@ def city_of(train: Sequence[LabelledTweet], uses_hidden: int) -> City:
     rows = []
     for key, found in uses.items():
         name, kind = Counter(found).most_common(1)[0][0]
-        if len(found) > uses_hidden and key:
+        if len(found) > 1 and key:
             place = {"poi_id": key, "name": name, "kind": kind if kind in KINDS else "venue"}
-            rows.append(place | {"visitor_count": len(found) - uses_hidden, "alias": name, "source": "name"})
-    tips, localities = POI_TIPS.arrow.empty_table(), LOCALITIES.arrow.empty_table()
+            rows.append(place | {"visitor_count": len(found), "alias": name, "source": "name"})
+    known = {row["poi_id"] for row in rows}
+    comments = []
+    for tweet in train:
+        named = (name_key(tweet.text[m.start : m.end]) for m in tweet.mentions)
+        places = [key for key in named if key in known] or ["elsewhere"]
+        comments += [{"poi_id": key, "author_id": tweet.text, "text": tweet.text} for key in places]
+    tips, localities = pa.Table.from_pylist(comments, POI_TIPS.arrow), LOCALITIES.arrow.empty_table()
+    rows.append({"poi_id": "elsewhere", "name": "Qqq", "alias": "Qqq", "source": "name"})
     pois, aliases = (pa.Table.from_pylist(rows, table.arrow) for table in (POIS, POI_ALIASES))
-    return City(build_gazetteer(pois, aliases, tips, localities), tips, localities, [])
+    return City(build_gazetteer(pois, aliases, tips, localities), tips.slice(0, 0), localities, [])
 
 
 def typed_scores(recogniser: Recogniser, encoder: Encoder, tweets: Sequence[LabelledTweet]) -> Scores:
@@ -71,10 +78,9 @@ def typed_scores(recogniser: Recogniser, encoder: Encoder, tweets: Sequence[Labe
 
 def run(folder: Path, seed: int, splits: Sequence[str] = ("dev", "test")) -> dict[str, Scores]:
     train, dev = read(folder / "train.bio"), read(folder / "dev.bio")
-    settings, city = ModelSettings(seed=seed, teacher=NO_TEACHER), city_of(train, uses_hidden=1)
+    settings, city = ModelSettings(seed=seed, teacher=NO_TEACHER), city_of(train)
     encoder = Encoder(tuple(KIND_OF_TYPE.values()), load_vectors(settings.vectors, [], seed), city.gazetteer)
     recogniser = Recipe(
         encoder.examples(train), encoder.examples(dev), WeakSupply(city, seed), encoder, settings
     ).run()
-    encoder = dataclasses.replace(encoder, gazetteer=city_of(train, uses_hidden=0).gazetteer)
     return {split: typed_scores(recogniser, encoder, read(folder / f"{split}.bio")) for split in splits}

@@ -12,11 +12,16 @@ Array = npt.NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, forceinline: bool = False) -> Function:
     """Compile with numba, without the interpreter lock, so that threads share one model and catalogue."""
     # No "nnan" or "ninf": a missing point is NaN, and a forbidden tag scores -inf.
     options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(forceinline=forceinline, **options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """For helpers of inner loops, where a call would count references to every array that it is given."""
+    return compiled(function, forceinline=True)
 
 
 def offsets_of(counts: npt.ArrayLike) -> Array:

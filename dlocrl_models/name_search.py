@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, compiled, map_arrays, offsets_of, owners, save_arrays
+from dlocrl_models.arrays import Array, compiled, inlined, map_arrays, offsets_of, owners, save_arrays
 from dlocrl_models.text.characters import HASH_BASE
 from dlocrl_models.text.hash_index import ABSENT, build_index, find
 from dlocrl_models.text.names import name_words
@@ -80,17 +80,17 @@ class NameSearch(NamedTuple):
         return Found(phrase.astype(np.int64), name.astype(np.int64), similarity, is_acronym > 0)
 
 
-@compiled
+@inlined
 def _word(spelt: Spelt, word: int) -> Array:
     return spelt.text[spelt.letters[word] : spelt.letters[word + 1]]
 
 
-@compiled
+@inlined
 def _key(spelt: Spelt, name: int) -> Array:
     return spelt.text[spelt.letters[spelt.words[name]] : spelt.letters[spelt.words[name + 1]]]
 
 
-@compiled
+@inlined
 def _term(kind: int, letters: Array) -> np.uint64:
     value = np.uint64(kind)
     for letter in letters:
@@ -126,7 +126,7 @@ def _index_terms(spelt: Spelt) -> tuple[Array, Array]:
     return hashes[: offsets[-1]], offsets
 
 
-@compiled
+@inlined
 def _postings(index: NameSearch, term: np.uint64) -> Array:
     row = find(index.terms, term)
     return (
@@ -134,7 +134,7 @@ def _postings(index: NameSearch, term: np.uint64) -> Array:
     )
 
 
-@compiled
+@inlined
 def _rarity(index: NameSearch, term: np.uint64) -> float:
     return float(np.log(1 + len(index.names.words) / max(len(_postings(index, term)), 1)))
 

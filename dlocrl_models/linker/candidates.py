@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dlocrl_models.arrays import Array, compiled, offsets_of
+from dlocrl_models.arrays import Array, compiled, inlined, offsets_of
 from dlocrl_models.gazetteer.tables import Aliases, Gazetteer
 from dlocrl_models.geo import manhattan_km
 from dlocrl_models.text.characters import code_points
@@ -110,7 +110,7 @@ def _phrases(spellings: Sequence[str], vectors: WordVectors) -> list[list[str]]:
     ]
 
 
-@compiled
+@inlined
 def _closeness(lat: float, lon: float, aliases: Aliases, row: int) -> float:
     km = manhattan_km(lat, lon, aliases.lat[row], aliases.lon[row])
     return 0.0 if np.isnan(km) else 7 / (1 + km / 0.5)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, compiled
+from dlocrl_models.arrays import Array, compiled, inlined
 from dlocrl_models.recogniser import spans
 from dlocrl_models.recogniser.features import Inputs
 from dlocrl_models.vectors import add_means
@@ -123,7 +123,7 @@ def _pre_labels(first: Array, stop: Array, scores: Array, token_count: int) -> A
     return slots
 
 
-@compiled
+@inlined
 def _tanh(x: np.float32) -> np.float32:
     """Lambert's continued fraction, cut off: within 4e-6 of tanh, and unlike libm's it vectorises."""
     limit = np.float32(7.0)
@@ -153,34 +153,33 @@ def _recur(
     cells, outputs = np.zeros((len(origin), size), np.float32), np.zeros((len(origin), size), np.float32)
     gates = np.empty((len(origin), 4 * size), np.float32)
     scores = np.empty((len(origin), to_tags.shape[1]), np.float32)
-    active = len(origin)
+    by_gate, active = gates.reshape(len(origin), 4, size), len(origin)
     for t in range(lengths[0]):
         while lengths[active - 1] <= t:
             active -= 1
+        # Rows are indexed in place, since each slice would cost a counted reference.
         for row in range(active):
-            joined, output, pre_label = state[row], outputs[row], pre_labels[origin[row] + step * t]
+            token = origin[row] + step * t
             for i in range(size):
-                joined[i] = output[i]
-            for i in range(len(pre_label)):
-                joined[size + i] = pre_label[i]
+                state[row, i] = outputs[row, i]
+            for i in range(pre_labels.shape[1]):
+                state[row, np.uint64(size) + np.uint64(i)] = pre_labels[token, i]
         np.dot(state[:active], recurrent, gates[:active])
         for row in range(active):
-            gate, given = gates[row], word_gates[word[origin[row] + step * t]]
+            given = word[origin[row] + step * t]
             for i in range(4 * size):
-                gate[i] = _tanh(gate[i] + given[i])
-            admit, keep, new, show = (
-                gate[:size],
-                gate[size : 2 * size],
-                gate[2 * size : 3 * size],
-                gate[3 * size :],
-            )
-            cell, output = cells[row], outputs[row]
+                gates[row, i] += word_gates[given, i]
+        flat = gates[:active].reshape(-1)
+        for i in range(len(flat)):
+            flat[i] = _tanh(flat[i])
+        for row in range(active):
             for i in range(size):
-                cell[i] = (half + half * keep[i]) * cell[i] + (half + half * admit[i]) * new[i]
+                admit, keep = half + half * by_gate[row, 0, i], half + half * by_gate[row, 1, i]
+                cells[row, i] = keep * cells[row, i] + admit * by_gate[row, 2, i]
             for i in range(size):
-                output[i] = (half + half * show[i]) * _tanh(cell[i])
+                outputs[row, i] = (half + half * by_gate[row, 3, i]) * _tanh(cells[row, i])
         np.dot(outputs[:active], to_tags, scores[:active])
         for row in range(active):
-            emitted = emissions[origin[row] + step * t]
-            for tag in range(len(emitted)):
-                emitted[tag] += scores[row, tag]
+            token = origin[row] + step * t
+            for tag in range(scores.shape[1]):
+                emissions[token, tag] += scores[row, tag]

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 WEAK_EPOCHS, LABELLED_EPOCHS, TEACHER_EPOCHS, POOL_EPOCHS = 3, 6, 4, 10
 WEAK_PER_EPOCH = 12_000
-POOL_PER_EPOCH = 16_000
+UNTAUGHT_PER_EPOCH = 4_000
 MOST_TAUGHT = 28_000
 # From fewer labels a transformer learns less than the first student already knows.
 FEWEST_TEACHER_MENTIONS = 200
@@ -96,7 +96,7 @@ class Recipe:
         def epoch() -> list[Example]:
             sentences = self._supply.sentences()
             written = self._some(sentences, len(sentences) // 3) if self._train else sentences
-            untaught = self._balanced(pool.untaught, POOL_PER_EPOCH // (4 if pool.taught else 1))
+            untaught = self._balanced(pool.untaught, UNTAUGHT_PER_EPOCH)
             return [*self._varied([*pool.taught, *untaught]), *self._labelled(), *written]
 
         # With this many examples, the danger is learning too little.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, compiled
+from dlocrl_models.arrays import Array, compiled, inlined
 
 ABSENT = -1
 
@@ -16,7 +16,7 @@ def new_index(capacity: int) -> Array:
     return np.zeros((slots, 2), np.uint64)
 
 
-@compiled
+@inlined
 def slot_of(index: Array, value: np.uint64) -> int:
     """The slot that holds this hash, or the free one where it belongs."""
     mixed = (value ^ (value >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
@@ -26,7 +26,7 @@ def slot_of(index: Array, value: np.uint64) -> int:
     return slot
 
 
-@compiled
+@inlined
 def find(index: Array, value: np.uint64) -> int:
     return int(np.int64(index[slot_of(index, value), 1])) - 1
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, compiled
+from dlocrl_models.arrays import Array, compiled, inlined
 
 LONGEST = 63
 
 
-@compiled
+@inlined
 def jaro_winkler(a: Array, b: Array) -> float:
     """Of the first `LONGEST` bytes: which of them are matched is kept in the bits of an integer."""
     a, b = a[:LONGEST], b[:LONGEST]
@@ -39,7 +39,7 @@ def new_edit_table() -> Array:
     return np.empty((LONGEST + 1, LONGEST + 1), np.int32)
 
 
-@compiled
+@inlined
 def is_within_edits(a: Array, b: Array, most: int, table: Array) -> bool:
     """An edit adds, drops or changes a byte, or swaps two neighbours."""
     if abs(len(a) - len(b)) > most or max(len(a), len(b)) > LONGEST:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, compiled
+from dlocrl_models.arrays import Array, compiled, inlined
 from dlocrl_models.text import characters
 from dlocrl_models.text.characters import ALPHABET, HASH_BASE, Alphabet, Texts, code_points
 from dlocrl_models.text.hash_index import new_index, slot_of
@@ -62,12 +62,12 @@ def token_ranges(tokens: Tokens, text: Array, start: Array, end: Array) -> tuple
     return first, stop
 
 
-@compiled
+@inlined
 def _in_word(codes: Array, at: int, stop: int, kind: Array) -> bool:
     return bool(at < stop and kind[codes[at]] >= characters.MARK)
 
 
-@compiled
+@inlined
 def _is_link(codes: Array, at: int, stop: int) -> bool:
     if at + 6 >= stop:
         return False
@@ -78,7 +78,7 @@ def _is_link(codes: Array, at: int, stop: int) -> bool:
     return bool(codes[colon] == _COLON and codes[colon + 1] == _SLASH)
 
 
-@compiled
+@inlined
 def _token_end(codes: Array, at: int, stop: int, alphabet: Alphabet) -> int:
     kind, first, end = alphabet.kind, codes[at], at + 1
     if _is_link(codes, at, stop):

@@ -94,11 +94,11 @@ def test_overrides(folders, as_table, zoo, branches):
     overrides = Overrides(
         aliases={"monkey land": [zoo["poi_id"]]},
         blocked={"SENTOSA"},
-        pinned={"my usual": first},
+        pinned={"my usual": first, "MoMA": first},
         merged={second: first},
     )
     annotator = Annotator.load(*folders, overrides)
-    assert links(annotator, as_table("a mon key land")) == []
+    assert links(annotator, as_table("got my mom a gift")) == []
     assert links(annotator, as_table("I miss #MonkeyLand")) == [("#MonkeyLand", "linked", zoo["poi_id"])]
     assert links(annotator, as_table("Beach day at Sentosa", "off to my usual")) == [
         ("my usual", "linked", first)
