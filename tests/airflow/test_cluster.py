@@ -116,9 +116,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_annotate(
     assert "train_recogniser" in (tmp_path / "services" / "gpu-worker.log").read_text()
 
     reference = write_sample(tmp_path / "reference")
-    shutil.copytree(
-        sample_workspace.catalogs.root, reference.catalogs.root, symlinks=True, dirs_exist_ok=True
-    )
-    shutil.copytree(sample_workspace.models.root, reference.models.root, symlinks=True, dirs_exist_ok=True)
+    for name in ("catalog", "models"):
+        shutil.rmtree(reference.store / name, ignore_errors=True)
+        shutil.copytree(sample_workspace.store / name, reference.store / name, symlinks=True)
     annotate(reference)
     assert_same_mentions(sample_workspace, reference)
