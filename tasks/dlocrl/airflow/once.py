@@ -1,5 +1,6 @@
 """`dlocrl run`: the three DAGs in turn, in this process, on a throwaway SQLite database."""
 
+import gc
 import logging
 import os
 import signal
@@ -19,6 +20,8 @@ def run_once(workspace: Workspace) -> None:
     """As under the scheduler, a failed DAG stops the next only if that is left with nothing to work from."""
     if "airflow" in sys.modules:
         raise DlocrlError("Airflow is already set up in this process: start `dlocrl run` in a new one.")
+    # Airflow's start makes millions of lasting objects, which the collector would scan again and again.
+    gc.set_threshold(100_000)
     # Airflow logs to whatever standard output is at its import, until the process ends.
     log = (private_home(workspace) / LOG_FILE).open("w", encoding="utf-8", buffering=1)
     with workspace.scratch("airflow") as home, redirect_stdout(log):
