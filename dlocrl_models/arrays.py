@@ -36,7 +36,7 @@ def owners(offsets: Array) -> Array:
 def ranges(starts: Array, stops: Array) -> Array:
     """`arange(start, stop)` for each pair, joined."""
     offsets = offsets_of(stops - starts)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts)
+    return np.asarray(np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts))
 
 
 def values_of(offsets: Array, items: Array) -> Array:

@@ -16,7 +16,7 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """A group of settings in which a misspelt key is an error."""
 
 
-class ModelSettings(Section):
+class ModelSettings(Section, frozen=True):
     seed: Annotated[int, Meta(ge=0, description="Seeds every random choice in training.")] = 13
     vectors: Annotated[
         str,

@@ -75,7 +75,7 @@ def read_vector_lines(lines: Iterable[str]) -> tuple[list[str], Array]:
 
 def _rank_costs(count: int) -> Array:
     """Zipf's law, for lists that give their words most frequent first but no counts."""
-    return np.log(10.0 * (np.arange(count) + 10))
+    return np.asarray(np.log(10.0 * (np.arange(count) + 10)))
 
 
 def _standardised(table: Array) -> Array:

@@ -78,15 +78,13 @@ def train_linker(
         scored = Scored.of(examples.text, examples.candidates, score, gazetteer)
         return Judged(scored, examples.is_right, examples.is_linkable)
 
-    def tuned(title: str, chosen: Array, dev: Array | None = None) -> LinkerNet:
-        net = copy.deepcopy(base)
+    def tuned(title: str, chosen: Array, stops_early: bool = False) -> LinkerNet:
+        net, dev = copy.deepcopy(base), ~chosen
 
         def dev_f1() -> float:
             whole = judged(labelled, probabilities(net, labelled.pairs))
             return Judged(whole.scored.take(dev), whole.is_right[dev], whole.is_linkable[dev]).f1(Decision())
 
-        if dev is not None and not dev.any():
-            dev = None
         _fit(
             title,
             net,
@@ -94,7 +92,7 @@ def train_linker(
             chosen,
             min(LABELLED_EPOCHS, max_epochs),
             rng,
-            None if dev is None else dev_f1,
+            dev_f1 if stops_early and dev.any() else None,
         )
         return net
 
@@ -103,7 +101,7 @@ def train_linker(
         net = tuned(f"Linker, fold {number + 1} of {FOLDS}", fold != number)
         out_of_fold[fold == number] = probabilities(net, labelled.pairs)[fold == number]
     is_train = labelled.text < len(data.train)
-    net = tuned("Linker", is_train, ~is_train)
+    net = tuned("Linker", is_train, stops_early=True)
     folds = judged(labelled, out_of_fold)
     decision = tune_decision([folds, judged(held_out, probabilities(net, held_out.pairs))])
     return Linker(weights_of(net), LinkerConfig(shape, coding, decision)), folds

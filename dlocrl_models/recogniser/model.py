@@ -80,7 +80,7 @@ class PreLabel(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         scores = self.output(self.hidden(batch.match_features).relu())[batch.covering_match]
-        slots = scores.new_zeros(batch.mask.numel() * len(spans.ROLES), scores.shape[1])
+        slots: Tensor = scores.new_zeros(batch.mask.numel() * len(spans.ROLES), scores.shape[1])
         slots = slots.scatter_reduce(0, batch.covered_slot[:, None].expand_as(scores), scores, "amax")
         return slots.view(*batch.mask.shape, -1)  # (texts, steps, 4 * pre-label size)
 

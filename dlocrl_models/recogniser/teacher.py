@@ -115,7 +115,7 @@ class Teacher:
     def emissions(self, examples: Sequence[Example], inputs: Inputs) -> Array:
         """(tokens, tags) log-probabilities."""
         offsets, pieces = inputs.tokens.offsets, self._pieces(examples, inputs)
-        emissions = np.zeros((offsets[-1], self.net.head[1].out_features), np.float32)
+        emissions = np.zeros((offsets[-1], len(self._student.chain.start)), np.float32)
         size = 48 if self._device.type == "cpu" else 512
         for texts in progress(_batches(inputs, pieces, size), "Teacher labels tweets"):
             emissions[values_of(offsets, texts)] = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -74,6 +75,9 @@ def fit_recogniser(
 
     layers = [p for name, p in net.named_parameters() if not name.startswith("crf.")]
     # Decay would wear away the scores that forbid impossible tag sequences.
-    groups = [{"params": layers}, {"params": list(net.crf.parameters()), "weight_decay": 0}]
+    groups: list[dict[str, Any]] = [
+        {"params": layers},
+        {"params": list(net.crf.parameters()), "weight_decay": 0},
+    ]
     optimiser = torch.optim.AdamW(groups, rate, weight_decay=0.03, fused=True)
     fit(title, net, optimiser, epoch_losses, epochs, dev_f1 if dev else None)

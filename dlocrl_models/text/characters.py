@@ -3,7 +3,7 @@
 import threading
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow as pa
 from dlocrl_models.arrays import Array, compiled
 from dlocrl_models.text.names import character_key
 
-Texts = Sequence[str] | pa.Array | pa.ChunkedArray
+Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
 
 UNSEEN, SPACE, SYMBOL, IDEOGRAPH, MARK, DIGIT, LOWER, UPPER, UNCASED = range(9)
 HASH_BASE = 0x9E3779B97F4A7C15

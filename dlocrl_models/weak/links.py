@@ -90,7 +90,7 @@ def neighbour_links(
         return []
     flat = KM_PER_DEGREE * points * (1, np.cos(np.radians(np.nanmedian(points[:, 0]))))
     tree, visitors = KDTree(flat[landmarks]), gazetteer.pois["visitor_count"].to_numpy()
-    tweets = []
+    tweets: list[LabelledTweet] = []
     for name, poi in branches:
         near = (
             [] if np.isnan(flat[poi, 0]) else landmarks[tree.query_ball_point(flat[poi], _BESIDE_KM)].tolist()

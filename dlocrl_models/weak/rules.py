@@ -81,7 +81,7 @@ def _single_names(matches: Matches, is_city: Array, clues: _Clues) -> Array:
     ends_in_city = np.isin(first * len(city_start) + city_start[stop], first * len(city_start) + stop)
     rows = np.flatnonzero((breaks[stop - 1] == breaks[first]) & (is_city | ~ends_in_city))
     rows = rows[np.diff(first[rows], append=-1) != 0]
-    return rows[np.diff(np.maximum.accumulate(stop[rows]), prepend=0) > 0]
+    return np.asarray(rows[np.diff(np.maximum.accumulate(stop[rows]), prepend=0) > 0])
 
 
 def _judge(

@@ -67,7 +67,8 @@ class SentenceWriter:
 
     def with_other_names(self, example: Example, kinds: Sequence[str]) -> Example:
         """The same tweet about other places, written in the same way."""
-        text, labels, at, point = "", [], 0, (None, None)
+        text, labels, at = "", [], 0
+        point: tuple[float | None, float | None] = (None, None)
         for label in sorted(example.labels):
             old, kind = example.text[label.start : label.end], kinds[label.kind]
             new = Name(old)

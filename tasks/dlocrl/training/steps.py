@@ -94,7 +94,7 @@ def evaluate_and_promote(workspace: Workspace, run: str) -> str | None:
             if current and filecmp.cmp(
                 models.path(current) / "model.json", folder / "model.json", shallow=False
             ):
-                version = current
+                version: str | None = current
             else:
                 version = models.publish(folder) if new >= old else None
             named.record_attempt()
