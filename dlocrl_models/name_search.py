@@ -5,7 +5,7 @@ All three searches read one inverted index, and what they find is filtered by so
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -167,12 +167,13 @@ def _search(index: NameSearch, phrases: Spelt, threshold: float) -> Array:
     shared, table = np.zeros(len(index.names.words), np.float32), new_edit_table()
     found = [0.0 for _ in range(0)]
     for phrase in range(len(phrases.words) - 1):
-        key, touched = _key(phrases, phrase), [0 for _ in range(0)]
+        key = _key(phrases, phrase)
+        touched: list[Any] = [np.int32(0) for _ in range(0)]
         for term in _spelling_terms(phrases, phrase):
             weight = _rarity(index, term)
             for name in _postings(index, term)[:NAMES_PER_TERM]:
                 if shared[name] == 0:
-                    touched.append(int(name))
+                    touched.append(name)
                 shared[name] += weight
         # Hashtags have no spaces to go by, so a name a few edits away is compared as one word.
         merits, is_edited = np.empty(len(touched)), np.zeros(len(touched), np.bool_)
