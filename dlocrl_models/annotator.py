@@ -117,7 +117,8 @@ class Annotator:
         confidence = np.where(is_forced, 1, self.recogniser.confidence(found))
         start, end = tokens.start[found.first], tokens.end[found.stop - 1]
         places = zip(texts.take(found.text).to_pylist(), start.tolist(), end.tolist(), strict=True)
-        surface = pa.array([text[a:b] for text, a, b in places], pa.string())
+        surface = pa.array([_with_closing_bracket(*place) for place in places], pa.string())
+        end = start + pc.utf8_length(surface).to_numpy()
         is_street = (
             np.array(self.recogniser.config.shape.kinds)[found.by_kind.argmax(axis=1)] == UNLINKED_KIND
         )
@@ -181,6 +182,12 @@ class Annotator:
         fields = [*names, score[held].astype(np.float32), shares[held].astype(np.float32)]
         items = pa.StructArray.from_arrays(fields, ["poi_id", "poi_name", "score", "probability"])
         return pa.ListArray.from_arrays(offsets_of(held.sum(axis=1)).astype(np.int32), items)
+
+
+def _with_closing_bracket(text: str, start: int, end: int) -> str:
+    """Alias matches end on a word, so "Changi Airport (SIN)" tends to be found without its last character."""
+    is_open = text.startswith(")", end) and text.count("(", start, end) > text.count(")", start, end)
+    return text[start : end + is_open]
 
 
 def usable_cores() -> int:

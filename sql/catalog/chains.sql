@@ -1,7 +1,8 @@
 -- classified -> profiles: the places that are kept, each with its chain and category.
 CREATE TABLE profiles AS
 WITH kept AS MATERIALIZED (
-    SELECT *, count(*) OVER (PARTITION BY name) AS spelt_alike
+    SELECT *, count(*) OVER (PARTITION BY name) AS spelt_alike,
+        authors > 0 OR category IS NOT NULL OR address IS NOT NULL AS is_attested
     FROM classified
     WHERE kind IN ('venue', 'area', 'street')
         -- Check-ins with no point at a name that several places bear belong to one of those, not to a new one.
@@ -21,8 +22,12 @@ brands AS MATERIALIZED (
     -- Copies of one place with wrong points are few, or close together, or hardly visited.
     HAVING max(authors + 1) < 0.95 * sum(authors + 1) AND count(*) > 1
         AND (count(*) > 4 OR max(authors) < 5
-        OR count(*) FILTER (authors > 0 OR category IS NOT NULL OR address IS NOT NULL) > 1)
+        OR count(*) FILTER (is_attested) > 1)
         AND (count(*) > 2 OR count(address) = 2 OR distance_m(min(lat), min(lon), max(lat), max(lon)) > 100)
+        -- So is a visited place whose only far-flung namesakes are bare names on a list.
+        AND NOT (sum(authors) >= 3 AND count(*) <= 12 AND NOT bool_and(is_attested) AND coalesce(distance_m(
+            min(lat) FILTER (is_attested), min(lon) FILTER (is_attested),
+            max(lat) FILTER (is_attested), max(lon) FILTER (is_attested)) < 1000, false))
 ),
 beginnings AS (
     SELECT

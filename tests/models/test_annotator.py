@@ -71,6 +71,12 @@ def test_every_span_slices_back_to_its_mention(annotator, as_table, parts):
         assert sum(candidate["probability"] for candidate in found["candidates"]) <= 1.001
 
 
+def test_a_mention_keeps_its_closing_bracket(folders, as_table, zoo):
+    annotator = Annotator.load(*folders, Overrides(pinned={"Animal Park (AP)": zoo["poi_id"]}))
+    [found] = annotator.annotate(as_table("at Animal Park (AP))")).to_pylist()
+    assert (found["mention"], found["char_end"]) == ("Animal Park (AP)", 19)
+
+
 def test_repeated_and_missing_texts(annotator, as_table):
     text = "Spent the day at Singapore Zoo"
     assert annotator.annotate(as_table(text, None, "", text))["row"].to_pylist() == [0, 3]
