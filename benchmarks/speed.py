@@ -33,7 +33,6 @@ from dlocrl_models.annotator import usable_cores
 
 HERE = Path(__file__).parent
 PEER_TEXTS = 9_000
-REPEATS = 3
 PROFILE = {
     "name": "Sample", "screen_name": "sample", "location": "Here", "url": None, "description": "Words " * 20,
     "protected": False, "verified": False, "followers_count": 310, "friends_count": 280, "listed_count": 2,
@@ -95,7 +94,7 @@ def write_stream(texts: list[str], count: int, path: Path) -> None:
 
 
 class Benchmark:
-    def __init__(self, data: Path, trained: Path, spacy_python: str, scratch: Path) -> None:
+    def __init__(self, data: Path, trained: Path, spacy_python: str, scratch: Path, repeats: int) -> None:
         self.city, self.trained, self.spacy_python, self.scratch = (
             data / "nyc",
             trained,
@@ -103,7 +102,7 @@ class Benchmark:
             scratch,
         )
         self.bulk_file, self.dense_file = data / "bulk" / "texts.parquet", self.city / "tweets.parquet"
-        self.root = scratch / "workspace"
+        self.root, self.repeats = scratch / "workspace", repeats
 
     def spacy_rate(self, path: Path) -> float:
         texts, peers = pq.read_table(path)["text"], []
@@ -133,7 +132,7 @@ class Benchmark:
 
     def typical(self, dump: Path, source: Path | None = None) -> Cost:
         costs = []
-        for _ in range(REPEATS):
+        for _ in range(self.repeats):
             self.fresh(source)
             costs.append(self.annotate(dump))
         return median(costs)
@@ -222,10 +221,13 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("workspace", type=Path)
     parser.add_argument("--spacy-python", required=True)
+    parser.add_argument("--repeats", type=int, default=3, help="take the median of this many annotate runs")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        benchmark = Benchmark(arguments.data, arguments.workspace, arguments.spacy_python, Path(scratch))
+        benchmark = Benchmark(
+            arguments.data, arguments.workspace, arguments.spacy_python, Path(scratch), arguments.repeats
+        )
         for part in arguments.parts:
             getattr(benchmark, part)()
             sys.stdout.flush()

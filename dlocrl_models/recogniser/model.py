@@ -79,7 +79,7 @@ class PreLabel(nn.Module):
         nn.init.constant_(self.output.bias, 0.3)
 
     def forward(self, batch: Batch) -> Tensor:
-        scores = self.output(self.hidden(batch.match_features).relu())[batch.covering_match]
+        scores = self.output(self.hidden(batch.match_features).relu()).index_select(0, batch.covering_match)
         slots: Tensor = scores.new_zeros(batch.mask.numel() * len(spans.ROLES), scores.shape[1])
         slots = slots.scatter_reduce(0, batch.covered_slot[:, None].expand_as(scores), scores, "amax")
         return slots.view(*batch.mask.shape, -1)  # (texts, steps, 4 * pre-label size)
@@ -111,7 +111,9 @@ class RecogniserNet(nn.Module):
         spelling = (filtered.relu() * (batch.spellings > 0)[:, None]).amax(dim=2)  # (words, filters)
         described = torch.cat([self.dropout(batch.word_vectors), spelling, batch.word_features], dim=1)
         words = self.word(described).relu()  # (words, word size)
-        tokens = torch.cat([self.dropout(words[batch.word]), self.pre_label(batch)], dim=2)
+        # Not `words[batch.word]`, whose gradient several threads would add up in no fixed order.
+        tokens = self.dropout(nn.functional.embedding(batch.word, words))
+        tokens = torch.cat([tokens, self.pre_label(batch)], dim=2)
         steps = torch.arange(batch.mask.shape[1], device=tokens.device)
         mirror = torch.where(batch.mask, batch.mask.sum(dim=1, keepdim=True) - 1 - steps, steps)[:, :, None]
         ahead, _ = self.directions[0](tokens)

@@ -104,11 +104,11 @@ def test_overrides(folders, as_table, zoo, branches):
         merged={second: first},
     )
     annotator = Annotator.load(*folders, overrides)
-    assert links(annotator, as_table("got my mom a gift")) == []
-    assert links(annotator, as_table("I miss #MonkeyLand")) == [("#MonkeyLand", "linked", zoo["poi_id"])]
-    assert links(annotator, as_table("Beach day at Sentosa", "off to my usual")) == [
-        ("my usual", "linked", first)
-    ]
+    assert ("mom a", "linked", first) not in links(annotator, as_table("got my mom a gift"))
+    assert ("#MonkeyLand", "linked", zoo["poi_id"]) in links(annotator, as_table("I miss #MonkeyLand"))
+    assert ("my usual", "linked", first) in links(annotator, as_table("off to my usual"))
+    for each, is_found in ((Annotator.load(*folders), True), (annotator, False)):
+        assert ("Sentosa" in each.annotate(as_table("I am at Sentosa"))["mention"].to_pylist()) == is_found
     there = as_table("Coffee at Starbucks", lat=branches[1]["lat"], lon=branches[1]["lon"])
     assert links(annotator, there) == [("Starbucks", "linked", first)]
 

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import msgspec
@@ -78,7 +79,7 @@ def test_training_is_seeded_and_resumes_after_its_finished_steps(trained_workspa
     for _ in range(2):
         shutil.rmtree(folder)
         training.train_recogniser(workspace, run)
-        weights.append((folder / "recogniser" / "recogniser.safetensors").read_bytes())
+        weights.append(zlib.crc32((folder / "recogniser" / "recogniser.safetensors").read_bytes()))
     assert weights[0] == weights[1]
     (folder / "recogniser" / "kept").touch()
     training.train_recogniser(workspace, training.plan_training(workspace))
