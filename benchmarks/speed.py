@@ -120,11 +120,10 @@ class Benchmark:
         """A copy with the catalogue and model but no tweets."""
         source = source or self.trained
         shutil.rmtree(self.root, ignore_errors=True)
-        workspace = Workspace.create(self.root)
-        shutil.copy2(source / "dlocrl.toml", self.root)
         for part in ("store/catalog", "store/models", "inbox/checkins", "inbox/venues", "inbox/labels"):
-            shutil.copytree(source / part, self.root / part, symlinks=True, dirs_exist_ok=True)
-        Workspace.open(workspace.root)
+            shutil.copytree(source / part, self.root / part, symlinks=True)
+        shutil.copy2(source / "dlocrl.toml", self.root)
+        Workspace.create(self.root)
 
     def annotate(self, dump: Path, command: str = "annotate") -> Cost:
         shutil.copy2(dump, self.root / "inbox" / "tweets")
