@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import rmtree
-from typing import Literal
+from typing import Literal, get_args
 
 from filelock import FileLock
 
@@ -19,8 +19,10 @@ from dlocrl.versions import Versions
 FORMAT_VERSION = 1
 SETTINGS_FILE = "dlocrl.toml"
 ABANDONED_AFTER_SECONDS = 3 * 24 * 3600
-InboxName = Literal["checkins", "venues", "labels", "tweets"]
-INBOXES: tuple[InboxName, ...] = ("checkins", "venues", "labels", "tweets")
+InboxName = Literal[
+    "checkins", "venues", "labels", "tweets", "knowledge", "entity_labels", "entity_links", "pos_tags"
+]
+INBOXES: tuple[InboxName, ...] = get_args(InboxName)
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
 
 
@@ -94,6 +96,14 @@ class Workspace:
     @property
     def models(self) -> Versions:
         return Versions(self.store / "models", self.work / "runs")
+
+    @property
+    def knowledge(self) -> Versions:
+        return Versions(self.store / "knowledge", self.work / "runs")
+
+    @property
+    def entity_models(self) -> Versions:
+        return Versions(self.store / "entity_models", self.work / "runs")
 
     def lock(self, name: str = "store") -> FileLock:
         """The default lock is held while tweets, mentions or deletions change. Readers need none."""
