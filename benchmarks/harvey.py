@@ -17,7 +17,7 @@ from dlocrl.schema.catalog import LOCALITIES, POI_ALIASES, POI_TIPS, POIS
 from dlocrl_models.gazetteer.compile import build_gazetteer
 from dlocrl_models.gazetteer.tables import KINDS
 from dlocrl_models.labels import LabelledTweet
-from dlocrl_models.recogniser.examples import Encoder
+from dlocrl_models.recogniser.examples import Encoder, PlaceEncoder
 from dlocrl_models.recogniser.recipe import Recipe
 from dlocrl_models.recogniser.tagger import Recogniser
 from dlocrl_models.scoring import Scores, score_sets
@@ -79,7 +79,9 @@ def typed_scores(recogniser: Recogniser, encoder: Encoder, tweets: Sequence[Labe
 def run(folder: Path, seed: int, splits: Sequence[str] = ("dev", "test")) -> dict[str, Scores]:
     train, dev = read(folder / "train.bio"), read(folder / "dev.bio")
     settings, city = ModelSettings(seed=seed, teacher=NO_TEACHER), city_of(train)
-    encoder = Encoder(tuple(KIND_OF_TYPE.values()), load_vectors(settings.vectors, [], seed), city.gazetteer)
+    encoder = PlaceEncoder(
+        tuple(KIND_OF_TYPE.values()), load_vectors(settings.vectors, [], seed), city.gazetteer
+    )
     recogniser = Recipe(
         encoder.examples(train), encoder.examples(dev), WeakSupply(city, seed), encoder, settings
     ).run()

@@ -29,7 +29,7 @@ import pyarrow.parquet as pq
 from isal import igzip
 
 from dlocrl.workspace import Workspace
-from dlocrl_models.annotator import usable_cores
+from dlocrl_models.batches import usable_cores
 
 HERE = Path(__file__).parent
 PEER_TEXTS = 9_000

@@ -1,20 +1,14 @@
 """Tweets in, linked mentions out."""
 
-import os
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.linalg  # noqa: F401  (compiled code calls SciPy's BLAS, which must be loaded to be limited)
-import torch
-from threadpoolctl import threadpool_limits
 
-from dlocrl_models.arrays import Array, offsets_of, owners, values_of
+from dlocrl_models.arrays import Array, offsets_of
+from dlocrl_models.batches import annotate_distinct, in_threads
 from dlocrl_models.calibration import log_odds
 from dlocrl_models.corrections import Corrections
 from dlocrl_models.gazetteer.matching import span_hashes
@@ -31,7 +25,6 @@ from dlocrl_models.vectors import WordVectors
 
 VECTORS_FOLDER = "vectors"
 CANDIDATES_KEPT = 5
-_TWEETS_AT_ONCE = 25_000
 
 
 class Annotator:
@@ -62,37 +55,13 @@ class Annotator:
 
     def annotate(self, tweets: pa.Table) -> pa.Table:
         """The mentions in a table of `text`, `lat` and `lon`. Their `row` is the tweet's position in it."""
-        parts = []
-        for at in range(0, max(len(tweets), 1), _TWEETS_AT_ONCE):
-            part = tweets.slice(at, _TWEETS_AT_ONCE)
-            texts = part["text"].cast(pa.large_string()).fill_null("").combine_chunks()
-            lat, lon = (np.asarray(part[name].cast(pa.float64()).to_numpy()) for name in ("lat", "lon"))
-            # Retweets and bots repeat texts. Without a geotag, the same text has the same answer.
-            key = np.where(
-                np.isnan(lat), texts.dictionary_encode().indices.to_numpy(), -1 - np.arange(len(lat))
-            )
-            _, distinct, copy_of = np.unique(key, return_index=True, return_inverse=True)
-            text, mentions = self._annotate(texts.take(distinct), lat[distinct], lon[distinct])
-            offsets = offsets_of(np.bincount(text, minlength=len(distinct)))
-            row = at + owners(offsets_of(np.diff(offsets)[copy_of]))
-            parts.append(
-                mentions.take(values_of(offsets, copy_of)).add_column(0, "row", pa.array(row, pa.int32()))
-            )
-        return pa.concat_tables(parts)
+        return annotate_distinct(self._annotate, tweets, ("lat", "lon"))
 
     def annotate_all(
         self, batches: Iterable[pa.Table], workers: int = 0
     ) -> Iterator[tuple[pa.Table, pa.Table]]:
         """Each batch with its mentions, in order. `workers` is the number of threads; 0 uses every core."""
-        workers = workers or usable_cores()
-        waiting: deque[tuple[pa.Table, Future[pa.Table]]] = deque()
-        with _one_core_each(), ThreadPoolExecutor(workers) as pool:
-            for batch in batches:
-                waiting.append((batch, pool.submit(self.annotate, batch)))
-                if len(waiting) > workers + 1:
-                    yield waiting[0][0], waiting.popleft()[1].result()
-            for batch, mentions in waiting:
-                yield batch, mentions.result()
+        return in_threads(self.annotate, batches, workers)
 
     def link(
         self, mentions: Mentions, confidence: Array | None = None, is_street: Array | None = None
@@ -188,19 +157,3 @@ def _with_closing_bracket(text: str, start: int, end: int) -> str:
     """Alias matches end on a word, so "Changi Airport (SIN)" tends to be found without its last character."""
     is_open = text.startswith(")", end) and text.count("(", start, end) > text.count(")", start, end)
     return text[start : end + is_open]
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def _one_core_each() -> Iterator[None]:
-    """The work is split by batch, so the libraries' own threads would only compete with each other."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1, "blas"):
-            yield
-    finally:
-        torch.set_num_threads(threads)

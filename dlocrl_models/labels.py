@@ -12,7 +12,10 @@ class Venue(Struct, frozen=True):
 
 
 class Mention(Struct, frozen=True):
-    """A span in code points, end excluded. `kind` is venue, area or street, or a CoNLL file's own type."""
+    """A span in code points, end excluded. `kind` is venue, area or street, or a CoNLL file's own type.
+
+    `title` is the knowledge-base entry that an entity's mention means.
+    """
 
     start: int
     end: int
@@ -20,6 +23,7 @@ class Mention(Struct, frozen=True):
     ambiguous: bool = False
     venues: tuple[Venue, ...] = ()
     poi_id: str | None = None
+    title: str | None = None
 
 
 class LabelledTweet(Struct, frozen=True):

@@ -3,6 +3,7 @@
 All three searches read one inverted index, and what they find is filtered by soft TF-IDF.
 """
 
+from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,12 +33,13 @@ class Spelt(NamedTuple):
 
     @classmethod
     def of(cls, names: Iterable[Sequence[str]]) -> "Spelt":
-        encoded = [[word.encode() for word in words] for words in names]
-        words = [word for name in encoded for word in name]
-        text = np.frombuffer(bytearray().join(words), np.uint8)
-        return cls(
-            text, offsets_of([len(word) for word in words]), offsets_of([len(name) for name in encoded])
-        )
+        text, letters, words = bytearray(), array("q", [0]), array("q", [0])
+        for name in names:
+            for word in name:
+                text += word.encode()
+                letters.append(len(text))
+            words.append(len(letters) - 1)
+        return cls(np.frombuffer(text, np.uint8), *(np.frombuffer(a, np.int64) for a in (letters, words)))
 
 
 class Found(NamedTuple):
@@ -50,7 +52,7 @@ class Found(NamedTuple):
 
 
 class NameSearch(NamedTuple):
-    """A term offers only its first `NAMES_PER_TERM` names to a search, so give the most important first."""
+    """A term offers only its first `depth` names to a search, so give the most important first."""
 
     terms: Array
     offsets: Array
@@ -61,9 +63,9 @@ class NameSearch(NamedTuple):
     def build(cls, names: Iterable[str]) -> "NameSearch":
         spelt = Spelt.of(map(name_words, names))
         hashes, offsets = _index_terms(spelt)
-        distinct, term = np.unique(hashes, return_inverse=True)
-        postings = owners(offsets)[np.argsort(term, kind="stable")].astype(np.int32)
-        return cls(build_index(distinct), offsets_of(np.bincount(term)), postings, spelt)
+        postings = owners(offsets).astype(np.int32)[np.argsort(hashes, kind="stable")]
+        distinct, counts = np.unique(hashes, return_counts=True)
+        return cls(build_index(distinct), offsets_of(counts), postings, spelt)
 
     def save(self, folder: Path) -> None:
         index = {"terms": self.terms, "offsets": self.offsets, "postings": self.postings}
@@ -74,9 +76,11 @@ class NameSearch(NamedTuple):
         arrays = map_arrays(folder)
         return cls(names=Spelt(*(arrays.pop(field) for field in Spelt._fields)), **arrays)
 
-    def search(self, phrases: Iterable[Sequence[str]], threshold: float) -> Found:
+    def search(
+        self, phrases: Iterable[Sequence[str]], threshold: float, depth: int = NAMES_PER_TERM
+    ) -> Found:
         """The names at least this similar to each phrase, which is given as its `name_words`."""
-        phrase, name, similarity, is_acronym = _search(self, Spelt.of(phrases), threshold).T
+        phrase, name, similarity, is_acronym = _search(self, Spelt.of(phrases), threshold, depth).T
         return Found(phrase.astype(np.int64), name.astype(np.int64), similarity, is_acronym > 0)
 
 
@@ -162,7 +166,7 @@ def _soft_tf_idf(index: NameSearch, phrases: Spelt, phrase: int, name: int) -> f
 
 
 @compiled
-def _search(index: NameSearch, phrases: Spelt, threshold: float) -> Array:
+def _search(index: NameSearch, phrases: Spelt, threshold: float, depth: int) -> Array:
     """(found, 4), with the columns of `Found`."""
     shared, table = np.zeros(len(index.names.words), np.float32), new_edit_table()
     found = [0.0 for _ in range(0)]
@@ -171,7 +175,7 @@ def _search(index: NameSearch, phrases: Spelt, threshold: float) -> Array:
         touched: list[Any] = [np.int32(0) for _ in range(0)]
         for term in _spelling_terms(phrases, phrase):
             weight = _rarity(index, term)
-            for name in _postings(index, term)[:NAMES_PER_TERM]:
+            for name in _postings(index, term)[:depth]:
                 if shared[name] == 0:
                     touched.append(name)
                 shared[name] += weight

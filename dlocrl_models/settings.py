@@ -1,6 +1,6 @@
 """What a user may choose about training. A saved model keeps a copy."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -33,3 +33,10 @@ class ModelSettings(Section, frozen=True):
     retrain_share: Annotated[
         float, Meta(ge=0, description="Retrain when this share of the catalogue's places has come or gone.")
     ] = 0.2
+
+
+class EntitySettings(Section, frozen=True):
+    base_tagger: Annotated[
+        Literal["fast", "transformer"],
+        Meta(description='"fast", or "transformer" to run the teacher itself: more accurate, far slower.'),
+    ] = "fast"

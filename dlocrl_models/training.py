@@ -15,7 +15,7 @@ from dlocrl_models.gazetteer.tables import KINDS
 from dlocrl_models.labels import LabelledTweet
 from dlocrl_models.linker.linker import Linker
 from dlocrl_models.linker.trainer import LinkData, train_linker
-from dlocrl_models.recogniser.examples import Encoder
+from dlocrl_models.recogniser.examples import PlaceEncoder
 from dlocrl_models.recogniser.recipe import Recipe
 from dlocrl_models.recogniser.tagger import Recogniser
 from dlocrl_models.scoring import Prediction, judge_links
@@ -55,7 +55,7 @@ class Training:
         return load_vectors(self.settings.vectors, texts, self.settings.seed)
 
     def recipe(self, vectors: WordVectors, lessons_file: Path | None = None) -> Recipe:
-        encoder = Encoder(KINDS, vectors, self.city.gazetteer)
+        encoder = PlaceEncoder(KINDS, vectors, self.city.gazetteer)
         return Recipe(
             encoder.examples(self.train),
             encoder.examples(self.dev),

@@ -1,12 +1,15 @@
 """Word vectors with no unknown words: a word outside the table is pooled from the pieces it splits into."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from dlocrl_models.arrays import Array, compiled, map_arrays, offsets_of, save_arrays, values_of
+from dlocrl_models.text.characters import code_points
 from dlocrl_models.text.hashtags import Pieces, Vocabulary
+from dlocrl_models.text.names import name_words
 from dlocrl_models.text.tokens import Words
 
 # High enough that a word is spelt out in known pieces wherever that is possible.
@@ -41,6 +44,18 @@ class WordVectors:
         pieces, means = self.split(codes, offsets), np.zeros((len(offsets) - 1, self.size), np.float32)
         add_means(means, self.table, pieces.row, pieces.offsets[:-1], pieces.offsets[1:])
         return means
+
+    def words_in(self, spellings: Sequence[str]) -> list[list[str]]:
+        """Each spelling's `name_words`, with hashtags and handles split."""
+        tags = [word for spelling in spellings for word in spelling.split() if word[0] in "#@"]
+        pieces = self.split(*code_points(tags))
+        split = {}
+        for tag, first, stop in zip(tags, pieces.offsets.tolist(), pieces.offsets[1:].tolist(), strict=False):
+            ends = pieces.end[first:stop].tolist()
+            split[tag] = " ".join(tag[a:b] for a, b in zip([0, *ends], ends, strict=False))
+        return [
+            name_words(" ".join(split.get(word, word) for word in spelling.split())) for spelling in spellings
+        ]
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, {"table": self.table, **self.vocabulary._asdict()})

@@ -1,6 +1,5 @@
 """The profiles that a mention might mean: exact aliases, then approximate search, pruned to a few."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,7 @@ import pyarrow.compute as pc
 from dlocrl_models.arrays import Array, compiled, inlined, offsets_of
 from dlocrl_models.gazetteer.tables import Aliases, Gazetteer
 from dlocrl_models.geo import manhattan_km
-from dlocrl_models.text.characters import code_points
 from dlocrl_models.text.hash_index import ABSENT, find_all
-from dlocrl_models.text.names import name_words
 from dlocrl_models.text.tokens import Tokens, key_hashes
 from dlocrl_models.vectors import WordVectors
 
@@ -85,7 +82,7 @@ def _hits(spellings: pa.Array, gazetteer: Gazetteer, vectors: WordVectors) -> Hi
         gazetteer.alias_usage.locality_checkins[known] > 0
     )
     sought = np.flatnonzero(~is_settled & (pc.utf8_length(spellings).to_numpy() <= LONGEST_SEARCHED))
-    found = gazetteer.search.search(_phrases(spellings.take(sought).to_pylist(), vectors), LEAST_SIMILARITY)
+    found = gazetteer.search.search(vectors.words_in(spellings.take(sought).to_pylist()), LEAST_SIMILARITY)
 
     spelling = np.concatenate([everyone, everyone, sought[found.phrase]])
     alias = np.concatenate([exact, bare, gazetteer.searched_alias[found.name]])
@@ -95,19 +92,6 @@ def _hits(spellings: pa.Array, gazetteer: Gazetteer, vectors: WordVectors) -> Hi
     _, first = np.unique(spelling * (len(aliases.offsets) + 1) + alias + 1, return_index=True)
     kept = first[alias[first] != ABSENT]
     return Hits(offsets_of(np.bincount(spelling[kept], minlength=len(exact))), alias[kept], similarity[kept])
-
-
-def _phrases(spellings: Sequence[str], vectors: WordVectors) -> list[list[str]]:
-    """Each spelling's words, with hashtags and handles split."""
-    tags = [word for spelling in spellings for word in spelling.split() if word[0] in "#@"]
-    pieces = vectors.split(*code_points(tags))
-    split = {}
-    for tag, first, stop in zip(tags, pieces.offsets.tolist(), pieces.offsets[1:].tolist(), strict=False):
-        ends = pieces.end[first:stop].tolist()
-        split[tag] = " ".join(tag[a:b] for a, b in zip([0, *ends], ends, strict=False))
-    return [
-        name_words(" ".join(split.get(word, word) for word in spelling.split())) for spelling in spellings
-    ]
 
 
 @inlined

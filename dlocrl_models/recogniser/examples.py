@@ -1,5 +1,6 @@
 """The recogniser's examples. A label is a span with a probability, so a teacher's doubt is kept."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,12 +32,14 @@ class Example(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Encoder:
+class Encoder(ABC):
     """Everything that turns examples into the network's inputs and targets."""
 
     kinds: tuple[str, ...]
     vectors: WordVectors
-    gazetteer: Gazetteer
+
+    @abstractmethod
+    def inputs(self, examples: Sequence[Example]) -> Inputs: ...
 
     def examples(self, tweets: Sequence[LabelledTweet]) -> list[Example]:
         return [
@@ -48,10 +51,6 @@ class Encoder:
             )
             for t in tweets
         ]
-
-    def inputs(self, examples: Sequence[Example]) -> Inputs:
-        lat, lon = np.array([(e.lat, e.lon) for e in examples], np.float64).reshape(-1, 2).T
-        return featurise(tokenise([e.text for e in examples]), lat, lon, self.vectors, self.gazetteer)
 
     def targets(self, examples: Sequence[Example], tokens: Tokens) -> tuple[Array, Array]:
         """Each token's tag on the likeliest path, and (tokens, tags) its probability of every tag."""
@@ -66,6 +65,15 @@ class Encoder:
                     tags[a:b] = path
         shares[:, 0] = np.maximum(1 - shares.sum(axis=1), 0)
         return tags, shares / shares.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class PlaceEncoder(Encoder):
+    gazetteer: Gazetteer
+
+    def inputs(self, examples: Sequence[Example]) -> Inputs:
+        lat, lon = np.array([(e.lat, e.lon) for e in examples], np.float64).reshape(-1, 2).T
+        return featurise(tokenise([e.text for e in examples]), lat, lon, self.vectors, self.gazetteer)
 
 
 def _likeliest(placed: tuple[Label, int, int]) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from dlocrl_models.arrays import Array, columns, compiled, owners
 from dlocrl_models.gazetteer.matching import Matches, find_matches
-from dlocrl_models.gazetteer.tables import Aliases, Gazetteer
+from dlocrl_models.gazetteer.tables import Aliases, Gazetteer, WordUsage
 from dlocrl_models.geo import KM_PER_DEGREE, manhattan_km
 from dlocrl_models.text import tokens as shapes
 from dlocrl_models.text.hash_index import find_all
@@ -33,15 +33,9 @@ class Inputs(NamedTuple):
 
 def featurise(tokens: Tokens, lat: Array, lon: Array, vectors: WordVectors, gazetteer: Gazetteer) -> Inputs:
     """`lat` and `lon` hold each text's geotag, or NaN."""
-    words, usage = tokens.words, gazetteer.word_usage
+    words = tokens.words
     pieces = vectors.split(words.codes, words.offsets)
-    word_features = columns(
-        np.eye(len(shapes.SHAPES), dtype=np.float32)[words.shape],
-        np.eye(len(shapes.MARKERS), dtype=np.float32)[words.marker],
-        np.log1p(np.diff(pieces.offsets)),
-        np.minimum(pieces.cost, 40) / 20,
-        usage.features[find_all(usage.hash_index, words.key_hash)],
-    )
+    word_features = describe_words(words, pieces, gazetteer.word_usage)
     matches = find_matches(tokens, gazetteer.aliases.hash_index)
     text, localities = owners(matches.offsets), gazetteer.alias_usage.locality_checkins
     is_break = breaks_a_name(words)
@@ -51,7 +45,17 @@ def featurise(tokens: Tokens, lat: Array, lon: Array, vectors: WordVectors, gaze
         ),
         gazetteer.alias_features.take(matches.alias, axis=0),
     )
-    return Inputs(tokens, vectors, pieces, word_features, _spellings(words), matches, match_features)
+    return Inputs(tokens, vectors, pieces, word_features, spellings(words), matches, match_features)
+
+
+def describe_words(words: Words, pieces: Pieces, usage: WordUsage) -> Array:
+    return columns(
+        np.eye(len(shapes.SHAPES), dtype=np.float32)[words.shape],
+        np.eye(len(shapes.MARKERS), dtype=np.float32)[words.marker],
+        np.log1p(np.diff(pieces.offsets)),
+        np.minimum(pieces.cost, 40) / 20,
+        usage.features[find_all(usage.hash_index, words.key_hash)],
+    )
 
 
 def breaks_a_name(words: Words) -> Array:
@@ -61,7 +65,7 @@ def breaks_a_name(words: Words) -> Array:
 
 
 @compiled
-def _spellings(words: Words) -> Array:
+def spellings(words: Words) -> Array:
     ids = np.zeros((len(words.shape), LONGEST_SPELLING), np.uint8)
     for word in range(len(ids)):
         for i, code in enumerate(

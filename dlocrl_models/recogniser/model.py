@@ -24,6 +24,7 @@ class RecogniserShape(Struct, frozen=True):
     word_size: int = 96
     pre_label_size: int = 6
     hidden_size: int = 64
+    match_size: int = 32
 
 
 class Batch(NamedTuple):
@@ -74,8 +75,8 @@ class PreLabel(nn.Module):
 
     def __init__(self, shape: RecogniserShape) -> None:
         super().__init__()
-        self.hidden = nn.Linear(shape.match_features, 32)
-        self.output = nn.Linear(32, shape.pre_label_size)
+        self.hidden = nn.Linear(shape.match_features, shape.match_size)
+        self.output = nn.Linear(shape.match_size, shape.pre_label_size)
         nn.init.constant_(self.output.bias, 0.3)
 
     def forward(self, batch: Batch) -> Tensor:

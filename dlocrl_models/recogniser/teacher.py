@@ -26,6 +26,8 @@ MOST_PIECES = 160
 PIECES_PER_TOKEN = 6
 BATCH_SIZE = 16
 TEACHER_SHARE = 0.6
+# Shown every match, it would trust them, and miss the names that no list holds.
+UNHINTED_SHARE = 0.25
 
 
 class TeacherNet(nn.Module):
@@ -130,13 +132,7 @@ class Teacher:
         places = zip(
             owners(tokens.offsets).tolist(), tokens.start.tolist(), tokens.end.tolist(), is_link, strict=True
         )
-        # Byte-level vocabularies spell a word differently after a space, so the space is kept.
-        written = [
-            " http"
-            if link
-            else " " * (a == 0 or examples[row].text[a - 1].isspace()) + examples[row].text[a:b]
-            for row, a, b, link in places
-        ]
+        written = [" http" if link else _spaced(examples[row].text, a, b) for row, a, b, link in places]
         distinct = list(set(written))
         ids = dict(
             zip(distinct, self._tokenizer(distinct, add_special_tokens=False)["input_ids"], strict=True)
@@ -160,11 +156,20 @@ class Teacher:
             ids[row, : pieces[text].shape[1]], token_of_piece[row, : pieces[text].shape[1]] = pieces[text]
         batch = make_batch(inputs, texts, self._device)
         pre_labels = self.net.pre_label(batch)
+        if self.net.training:
+            pre_labels = pre_labels * (torch.rand(len(texts), 1, 1) >= UNHINTED_SHARE).to(self._device)
         with mixed_precision(self._device):
             logits: Tensor = self.net(
                 *(torch.from_numpy(a).to(self._device) for a in (ids, token_of_piece)), pre_labels
             )
         return logits[batch.mask]
+
+
+def _spaced(text: str, start: int, end: int) -> str:
+    """Byte-level vocabularies spell a word differently after a space, which CoNLL also puts before commas."""
+    token = text[start:end]
+    is_spaced = start == 0 or (text[start - 1].isspace() and token[0] not in ",.:;!?)" and token != "'s")
+    return " " * is_spaced + token
 
 
 def _batches(

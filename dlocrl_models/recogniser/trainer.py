@@ -17,10 +17,10 @@ from dlocrl_models.recogniser.spans import Spans
 from dlocrl_models.recogniser.tagger import Recogniser, RecogniserConfig
 
 
-def new_network(encoder: Encoder) -> RecogniserNet:
+def new_network(encoder: Encoder, **layer_sizes: int) -> RecogniserNet:
     inputs = encoder.inputs([])
     sizes = (2 * encoder.vectors.size, inputs.word_features.shape[1], inputs.match_features.shape[1])
-    return RecogniserNet(RecogniserShape(encoder.kinds, *sizes))
+    return RecogniserNet(RecogniserShape(encoder.kinds, *sizes, **layer_sizes))
 
 
 def as_recogniser(net: RecogniserNet) -> Recogniser:

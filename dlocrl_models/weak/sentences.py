@@ -19,7 +19,7 @@ from dlocrl_models.text.names import name_key
 from dlocrl_models.weak.city import GEOTAG_ERROR_KM, City
 
 MOST_NAMES = 60_000
-_CHOICE = re.compile(r"\[([^\]]*)\]")
+_CHOICE = re.compile(r"\[([^\][]*)\]")
 _SLOT = re.compile(r"\{(\w+)\}")
 # A leading "the", a bracket or whatever follows a separator is not part of a name as people write it.
 _ORNAMENT = re.compile(r"^the\s+|\s*[(\[].*|(?:,|\s[-–|/@:]|\sat\s).*", re.IGNORECASE)
@@ -32,6 +32,20 @@ _SURNAMES = (
 _CITIES = "London|Paris|Tokyo|Chicago|Boston|Sydney|Toronto|Miami|Bangkok|Berlin|Texas|Italy|Mexico|LA|DC"
 _COMPANIES = "Netflix Spotify CNN BBC Google Instagram YouTube Uber Amazon Samsung ESPN HBO Facebook Pepsi"
 _STREET_ENDINGS = "St Street Ave Avenue Rd Road Blvd Drive Lane Highway Expressway"
+_KIND_OF_SLOT = {"chain": "venue", "airport": "venue", "landmark": "venue", "address": "street"}
+_OFTEN_HANDLES = {"venue": 5, "chain": 5, "brand": 30, "company": 30, "firm": 90, "team": 5, "event": 15}
+_OFTEN_HASHTAGS = {"brand": 12, "team": 40, "event": 30}
+# Slots that are themselves made of choices and slots.
+_PHRASES = {
+    "event": "{title} [Fest|Festival|Week|Con|Expo|Parade|Marathon|Awards|Live|Tour|Summit|2015]",
+    "team": "[{Word}s|{Word}s|{Word}s|{Word} United|{Word} FC]",
+    "line": "[{letter}|{letter}|7|2|{Word}|{surname} River] [train|line|bus|ferry|express]",
+    "home": "[{surname} Residence|Casa {surname}|{surname}'s House|Chez {surname}|Home Sweet Home|Mom's]",
+    "far_city": f"[{_CITIES}|{{surname}} [DC|TX|CA|NJ|UK]|{{surname}}, [DC|FL|PA]|{{surname}}ville]",
+    "landmark": "[{surname}|{Word}|{surname}] [Museum|museum|River|Memorial|Tower|Cathedral|Bay|High School]",
+    "address": "[12|45|90|230|310|1489] {surname} [St|Street|Ave|Avenue|Rd|Road]",
+    "letters": "{letter}{letter}[|{letter}]",
+}
 
 
 class Name(NamedTuple):
@@ -83,22 +97,22 @@ class SentenceWriter:
         return Example(text + example.text[at:], tuple(labels), *point)
 
     def _can_fill(self, slot: str) -> bool:
-        return slot in self._urns or slot in ("street", "airport", "person", "user", "tag", "title")
+        return slot in self._urns or slot not in ("chain", "brand", "area")
 
     def _fill(self, template: str) -> Example:
         random = self._random
-        parts = _SLOT.split(_CHOICE.sub(lambda choice: random.choice(choice[1].split("|")), template))
+        parts = _SLOT.split(self._chosen(template))
         text, labels, poi = parts[0], [], -1
         for slot, following in zip(parts[1::2], parts[2::2], strict=True):
             name = self._name(slot)
             written = name.text
-            if slot not in ("user", "tag", "word", "airport"):
+            if slot not in ("user", "tag", "word", "airport", "letters"):
                 forms = ["Name", "name", "#Name", "#name", "@Name", "@name"]
-                handles = 5 * (slot in ("venue", "chain", "brand", "company"))
+                tags, handles = _OFTEN_HASHTAGS.get(slot, 5), _OFTEN_HANDLES.get(slot, 0)
                 written = self._written_like(
-                    written, random.choices(forms, [62, 18, 5, 5, handles, handles])[0]
+                    written, random.choices(forms, [62, 18, tags, tags, handles, handles])[0]
                 )
-            if (kind := "venue" if slot in ("chain", "airport") else slot) in KINDS:
+            if (kind := _KIND_OF_SLOT.get(slot, slot)) in KINDS:
                 labels.append(Label(len(text), len(text) + len(written), KINDS.index(kind), poi=name.poi))
                 poi = name.poi
             text += written + following
@@ -107,6 +121,11 @@ class SentenceWriter:
         point = self._geotag(poi) if random.random() < 0.3 else (None, None)
         return Example(text, tuple(labels), *point)
 
+    def _chosen(self, template: str) -> str:
+        while _CHOICE.search(template):
+            template = _CHOICE.sub(lambda choice: self._random.choice(choice[1].split("|")), template)
+        return template
+
     def _name(self, slot: str) -> Name:
         random = self._random
 
@@ -114,6 +133,16 @@ class SentenceWriter:
             return self._urns["word"].draw(random).text
 
         match slot:
+            case _ if slot in _PHRASES:
+                return Name(_SLOT.sub(lambda part: self._name(part[1]).text, self._chosen(_PHRASES[slot])))
+            case "firm":
+                return Name(self._urns["venue"].draw(random).text)
+            case "surname":
+                return Name(random.choice(_SURNAMES.split()))
+            case "letter":
+                return Name(random.choice(ascii_uppercase))
+            case "Word":
+                return Name(word().title())
             case "person":
                 return Name(
                     f"{random.choice(_PEOPLE.split())} {random.choice(['', *_SURNAMES.split()])}".strip()

@@ -7,7 +7,7 @@ import torch
 from torchcrf import CRF
 
 from dlocrl_models.gazetteer.tables import KINDS
-from dlocrl_models.recogniser.examples import Encoder, Example, Label
+from dlocrl_models.recogniser.examples import Example, Label, PlaceEncoder
 from dlocrl_models.recogniser.spans import Chain, best_spans, constraints, likely_spans, span_tags
 from dlocrl_models.recogniser.tagger import Recogniser, network_emissions
 from dlocrl_models.recogniser.trainer import as_recogniser, fit_recogniser, new_network, span_f1
@@ -15,7 +15,7 @@ from dlocrl_models.recogniser.trainer import as_recogniser, fit_recogniser, new_
 
 @pytest.fixture(scope="module")
 def encoder(annotator):
-    return Encoder(KINDS, annotator.vectors, annotator.gazetteer)
+    return PlaceEncoder(KINDS, annotator.vectors, annotator.gazetteer)
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 4])

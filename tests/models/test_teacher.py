@@ -8,7 +8,7 @@ from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 from dlocrl_models.evaluation import evaluate
 from dlocrl_models.gazetteer.tables import KINDS
 from dlocrl_models.labels import LabelledTweet
-from dlocrl_models.recogniser.examples import Encoder
+from dlocrl_models.recogniser.examples import PlaceEncoder
 from dlocrl_models.recogniser.spans import constraints, likely_spans
 from dlocrl_models.recogniser.teacher import Teacher
 from dlocrl_models.recogniser.trainer import span_f1
@@ -35,7 +35,7 @@ def tiny_bert(labelled, tmp_path_factory):
 
 
 def test_teacher_learns_from_the_pre_labels(tiny_bert, annotator, labelled):
-    encoder = Encoder(KINDS, annotator.vectors, annotator.gazetteer)
+    encoder = PlaceEncoder(KINDS, annotator.vectors, annotator.gazetteer)
     examples, teacher = (
         encoder.examples(labelled),
         Teacher(tiny_bert, encoder, annotator.recogniser.network()),
@@ -72,7 +72,7 @@ def test_training_with_a_teacher_and_vectors_from_its_token_table(
 
 
 def test_a_source_that_cannot_be_had_names_the_way_out(annotator, tmp_path):
-    encoder = Encoder(KINDS, annotator.vectors, annotator.gazetteer)
+    encoder = PlaceEncoder(KINDS, annotator.vectors, annotator.gazetteer)
     with pytest.raises(SourceError, match='"none"'):
         Teacher(str(tmp_path), encoder, annotator.recogniser.network())
     with pytest.raises(SourceError, match='"learned"'):

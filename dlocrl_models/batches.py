@@ -1,0 +1,75 @@
+"""Running a model over tables of tweets."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import scipy.linalg  # noqa: F401  (compiled code calls SciPy's BLAS, which must be loaded to be limited)
+import torch
+from threadpoolctl import threadpool_limits
+
+from dlocrl_models.arrays import Array, offsets_of, owners, values_of
+
+Result = TypeVar("Result")
+
+
+def annotate_distinct(
+    annotate: Callable[..., tuple[Array, pa.Table]],
+    tweets: pa.Table,
+    point: Sequence[str] = (),
+    at_once: int = 25_000,
+) -> pa.Table:
+    """Retweets and bots repeat texts, and without a geotag the same text has the same answer.
+
+    `annotate` takes texts and the `point` columns, and gives rows and the text that each is from.
+    """
+    parts = []
+    for at in range(0, max(len(tweets), 1), at_once):
+        part = tweets.slice(at, at_once)
+        texts = part["text"].cast(pa.large_string()).fill_null("").combine_chunks()
+        axes = [np.asarray(part[name].cast(pa.float64()).to_numpy()) for name in point]
+        key = texts.dictionary_encode().indices.to_numpy()
+        if axes:
+            key = np.where(np.isnan(axes[0]), key, -1 - np.arange(len(key)))
+        _, distinct, copy_of = np.unique(key, return_index=True, return_inverse=True)
+        text, found = annotate(texts.take(distinct), *(axis[distinct] for axis in axes))
+        offsets = offsets_of(np.bincount(text, minlength=len(distinct)))
+        row = at + owners(offsets_of(np.diff(offsets)[copy_of]))
+        parts.append(found.take(values_of(offsets, copy_of)).add_column(0, "row", pa.array(row, pa.int32())))
+    return pa.concat_tables(parts)
+
+
+def in_threads(
+    function: Callable[[pa.Table], Result], batches: Iterable[pa.Table], workers: int = 0
+) -> Iterator[tuple[pa.Table, Result]]:
+    """Each batch with its result, in order. `workers` is the number of threads; 0 uses every core."""
+    workers = workers or usable_cores()
+    waiting: deque[tuple[pa.Table, Future[Result]]] = deque()
+    with _one_core_each(), ThreadPoolExecutor(workers) as pool:
+        for batch in batches:
+            waiting.append((batch, pool.submit(function, batch)))
+            if len(waiting) > workers + 1:
+                yield waiting[0][0], waiting.popleft()[1].result()
+        for batch, result in waiting:
+            yield batch, result.result()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def _one_core_each() -> Iterator[None]:
+    """The work is split by batch, so the libraries' own threads would only compete with each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        torch.set_num_threads(threads)
