@@ -39,7 +39,7 @@ def failures(workspace: Workspace, table: Table, parts: Mapping[str, pa.Table]) 
     found: dict[str, list[str]] = {}
 
     def narrow(names: Sequence[str]) -> None:
-        failed = _failed_checks(table, pa.concat_tables(parts[name] for name in names))
+        failed = failed_checks(table, pa.concat_tables(parts[name] for name in names))
         if failed and len(names) == 1:
             found[names[0]] = failed
         elif failed:
@@ -93,7 +93,7 @@ def _batch_definition() -> Any:
     return asset.add_batch_definition_whole_dataframe("all")
 
 
-def _failed_checks(table: Table, data: pa.Table) -> list[str]:
+def failed_checks(table: Table, data: pa.Table) -> list[str]:
     declared = _load_suite(table)
     if not len(data) or not declared["expectations"]:
         return []
