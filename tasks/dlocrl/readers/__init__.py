@@ -1,5 +1,6 @@
 """Every input file is read here: container, then records, then a short mapping per format."""
 
+from dlocrl.readers.entity_labels import read_links, read_pos, read_typed
 from dlocrl.readers.labels import LabelFile, read_labels
 from dlocrl.readers.posts import PostBatch, read_posts
 from dlocrl.readers.small_files import read_table, read_text
@@ -10,8 +11,11 @@ __all__ = [
     "PostBatch",
     "VenueBatch",
     "read_labels",
+    "read_links",
+    "read_pos",
     "read_posts",
     "read_table",
     "read_text",
+    "read_typed",
     "read_venues",
 ]

@@ -1,7 +1,7 @@
-"""Reads one token a line, tagged in BIO, BILOU, BIOES or IOB1, as tweets with spans."""
+"""Reads one token a line, tagged in BIO, BILOU, BIOES, IOB1 or by part of speech, as tweets with spans."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from dlocrl.errors import RefusedFileError
 from dlocrl.readers import limits
@@ -11,15 +11,32 @@ from dlocrl.readers.records import Reject
 from dlocrl.readers.text import NOT_UTF8, lines
 
 NO_TAG = "a line has no token or no tag such as O or B-LOC"
+NO_POS_TAG = "a line is not one token and its tag"
 
 _TAG = r"(?P<tag>[Oo]|[BILUESbilues][-_][^\s,;]+)"
 # The token is the first column and the tag the last. A spreadsheet may have put commas between them.
 _SPACED = re.compile(rf"[ \t]*(?P<token>[^ \t]+)[ \t](?:.*[ \t])?{_TAG}")
 _DELIMITED = re.compile(rf'(?P<token>"(?:[^"]|"")+"|[^ \t]+)[,;]{_TAG}')
+_POS = re.compile(r"[ \t]*([^ \t]+)[ \t]+([^ \t]+)")
+_POS_HEADER = re.compile(r"(?:token|word)\s+(?:tag|pos|pos_tag)", re.IGNORECASE)
 
 
 def conll_records(member: Member) -> Iterator[Found | Reject]:
     """Each tweet as a label record. Its text is its tokens joined by a space."""
+    return _records(member, _token_and_tag, _record, NO_TAG)
+
+
+def pos_records(member: Member) -> Iterator[Found | Reject]:
+    """The same, with a mention for each token, whose kind is its part of speech."""
+    return _records(member, _token_and_pos, _pos_record, NO_POS_TAG)
+
+
+def _records(
+    member: Member,
+    split: Callable[[str], tuple[str, str] | None],
+    record: Callable[[list[tuple[str, str]]], Json],
+    fault: str,
+) -> Iterator[Found | Reject]:
     for sentence in _sentences(member):
         if isinstance(sentence, Reject):
             yield sentence
@@ -30,15 +47,15 @@ def conll_records(member: Member) -> Iterator[Found | Reject]:
         except UnicodeDecodeError:
             yield Reject(start, NOT_UTF8, raw)
             continue
-        found = [(text, _token_and_tag(text)) for text in texts]
+        found = [(text, split(text)) for text in texts]
         # A comment has no tag, which tells it from a hashtag. Nor has a title or a header, before the tokens.
         pairs = [pair for text, pair in found if pair or not re.match(r"#( |$|\w+ ?[=:])", text)]
         while start == 1 and any(pairs) and not pairs[0]:
             del pairs[0]
         if None in pairs:
-            yield Reject(start, NO_TAG, raw)
+            yield Reject(start, fault, raw)
         elif pairs:
-            yield start, _record([pair for pair in pairs if pair]), len(raw)
+            yield start, record([pair for pair in pairs if pair]), len(raw)
 
 
 def _sentences(member: Member) -> Iterator[list[tuple[int, bytes]] | Reject]:
@@ -71,6 +88,16 @@ def _token_and_tag(line: str) -> tuple[str, str] | None:
             -1
         ] == '"' else token, match["tag"]
     return None
+
+
+def _token_and_pos(line: str) -> tuple[str, str] | None:
+    match = _POS.fullmatch(line)
+    return (match[1], match[2]) if match and not _POS_HEADER.fullmatch(line) else None
+
+
+def _pos_record(pairs: list[tuple[str, str]]) -> Json:
+    # A no-break space may be a token, but a span cannot be blank.
+    return _record([(token, "O" if token.isspace() else f"U-{tag}") for token, tag in pairs])
 
 
 def _record(pairs: list[tuple[str, str]]) -> Json:

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 
 from dlocrl.errors import RefusedFileError
 from dlocrl.readers import limits
-from dlocrl.readers.conll import NO_TAG, conll_records
+from dlocrl.readers.conll import NO_POS_TAG, NO_TAG, conll_records
 from dlocrl.readers.containers import Member
 from dlocrl.readers.files import Batch, read_file
 from dlocrl.readers.json_records import (
     NOT_AN_OBJECT,
+    Found,
     Json,
     batched,
     encode,
@@ -38,7 +39,9 @@ _NO_MENTIONS = "the record has no list of mentions (write [] for none)"
 _WANTED = "Labels are JSON lines with text and mentions, or CoNLL."
 _REFUSALS = dict.fromkeys(
     (_NO_MENTIONS, NO_TAG, NOT_AN_OBJECT), ("not_labels", f"it holds no labels. {_WANTED}")
-)
+) | {NO_POS_TAG: ("not_labels", "it holds no tags. Write a token, a tab and its tag on each line.")}
+
+Records = Iterator[Found | Reject]
 
 
 @dataclass(kw_only=True)
@@ -52,7 +55,21 @@ class LabelFile(Batch):
 
 def read_labels(path: Path) -> LabelFile:
     """A tweet with a bad mention is rejected whole: without it, the tweet would teach that it names none."""
-    parts = list(read_file(path, _Reader().read, _REFUSALS))
+    return read_labelled(path, label_records, _place_mention, _KINDS)
+
+
+def label_records(member: Member) -> Records:
+    return json_records(member) if is_json(member) else conll_records(member)
+
+
+def read_labelled(
+    path: Path,
+    records: Callable[[Member], Records],
+    mention: Callable[[Json, object], Json],
+    kinds: tuple[str, ...] = (),
+) -> LabelFile:
+    """`mention` cleans a mention, given its record's `has_links`. A linked one must be of `kinds`, if any."""
+    parts = list(read_file(path, _Reader(records, mention, kinds).read, _REFUSALS))
     return LabelFile(
         tweets=[tweet for part in parts for tweet in part.tweets],
         rejects=pa.concat_tables([part.rejects for part in parts] or [reject_table([])]),
@@ -60,14 +77,17 @@ def read_labels(path: Path) -> LabelFile:
     )
 
 
+@dataclass
 class _Reader:
-    def __init__(self) -> None:
-        self._uses: Counter[str] = Counter()
+    records: Callable[[Member], Records]
+    mention: Callable[[Json, object], Json]
+    kinds: tuple[str, ...]
+    _uses: Counter[str] = field(default_factory=Counter)
 
     def read(self, member: Member) -> Iterator[LabelFile]:
         if member.kind != "text":
             raise RefusedFileError("not_labels", f"it is a table. {_WANTED}")
-        for batch in batched(json_records(member) if is_json(member) else conll_records(member)):
+        for batch in batched(self.records(member)):
             rows = [(row[0], row[1]) for row in batch if not isinstance(row, Reject)]
             rejects = [row for row in batch if isinstance(row, Reject)]
             chunk = json_chunk(flat_columns([row for _, row in rows], ID + AUTHOR + TEXT + _POINT.keys), rows)
@@ -101,10 +121,13 @@ class _Reader:
         has_links = record.get("has_links", True)
         fields = {
             "id": f"{key}-{self._uses[key]}" if key in self._uses else key,
-            "mentions": [_mention(item, has_links) for item in record["mentions"]],
+            "mentions": [
+                self.mention(_with_plain_keys(item), has_links) if isinstance(item, dict) else item
+                for item in record["mentions"]
+            ],
         }
         whole = fields | {"text": text, "lat": lat, "lon": lon, "has_links": has_links}
-        tweet = _checked(msgspec.convert(whole, LabelledTweet, strict=False))
+        tweet = _checked(msgspec.convert(whole, LabelledTweet, strict=False), self.kinds)
         self._uses[key] += 1
         return tweet
 
@@ -120,10 +143,8 @@ def _with_plain_keys(record: Json) -> Json:
     }
 
 
-def _mention(item: object, has_links: object) -> object:
-    if not isinstance(item, dict):
-        return item
-    mention = _with_plain_keys(item)
+def _place_mention(mention: Json, has_links: object) -> Json:
+    mention.pop("title", None)
     if isinstance(venues := mention.get("venues"), list):
         mention["venues"] = [
             _with_plain_keys(venue) if isinstance(venue, dict) else venue for venue in venues
@@ -135,7 +156,7 @@ def _mention(item: object, has_links: object) -> object:
     return mention
 
 
-def _checked(tweet: LabelledTweet) -> LabelledTweet:
+def _checked(tweet: LabelledTweet, kinds: tuple[str, ...]) -> LabelledTweet:
     mentions = tuple(sorted(tweet.mentions, key=lambda mention: mention.start))
     for mention in mentions:
         if not (
@@ -146,8 +167,8 @@ def _checked(tweet: LabelledTweet) -> LabelledTweet:
                 f"the span {mention.start} to {mention.end} is blank or outside the text's {len(tweet.text)} "
                 "code points"
             )
-        if tweet.has_links and mention.kind not in _KINDS:
-            raise ValueError(f"a mention's kind is not one of {', '.join(_KINDS)}")
+        if kinds and tweet.has_links and mention.kind not in kinds:
+            raise ValueError(f"a mention's kind is not one of {', '.join(kinds)}")
         if not all(abs(venue.lat) <= 90 and abs(venue.lon) <= 180 for venue in mention.venues):
             raise ValueError("a venue's point is out of range")
     for left, right in pairwise(mentions):

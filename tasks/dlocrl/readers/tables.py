@@ -29,6 +29,8 @@ class Headers:
 
     wanted: Collection[str]
     required: Mapping[str, Collection[str]]
+    may_be_a_list: bool = False
+    """Whether a file of one column may leave its commas unquoted."""
 
     def missing(self, keys: Collection[str]) -> list[str]:
         return [name for name, choices in self.required.items() if not any(key in choices for key in keys)]
@@ -69,6 +71,8 @@ def _csv(member: Member, headers: Headers) -> Iterator[Chunk]:
     choices = [(row, line, mark) for mark, rows in readings.items() for line, row in enumerate(rows, 1)]
     header, line, delimiter = max(choices, key=lambda choice: (headers.fit(choice[0]), len(choice[0])))
     positions = headers.positions(header, readings[delimiter])
+    if headers.may_be_a_list and len(header) == 1:
+        delimiter = "\t"
     return _chunks(rows_after(member, line, delimiter, len(header)), header, positions)
 
 
