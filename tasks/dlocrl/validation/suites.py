@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dlocrl.resources import resource_dir
-from dlocrl.schema import catalog, store
+from dlocrl.schema import catalog, knowledge, store
 from dlocrl.schema.declaration import Table
 
 Expectation = dict[str, Any]
@@ -30,12 +30,14 @@ def _only_when_linked(column: str) -> Iterator[Expectation]:
 
 
 _GREATER = "column_pair_values_a_to_be_greater_than_b"
+_SPAN = _expect(_GREATER, "char_end is after char_start", column_A="char_end", column_B="char_start")
 _ACROSS_COLUMNS: dict[str, list[Expectation]] = {
     "mentions": [
-        _expect(_GREATER, "char_end is after char_start", column_A="char_end", column_B="char_start"),
+        _SPAN,
         *_only_when_linked("poi_id"),
         *_only_when_linked("link_confidence"),
     ],
+    "entities": [_SPAN],
     "drift": [
         _expect(_GREATER, "no sharp drop", column_A="observed", column_B="least_plausible", or_equal=True)
     ],
@@ -75,7 +77,7 @@ def suite_files() -> dict[str, str]:
     tables = [value for value in vars(catalog).values() if isinstance(value, Table)]
     suites = [
         {"name": table.name, "expectations": list(_expectations(table))}
-        for table in (*tables, store.TWEETS, store.MENTIONS, store.DRIFT)
+        for table in (*tables, *knowledge.TABLES, store.TWEETS, store.MENTIONS, store.ENTITIES, store.DRIFT)
     ]
     return {f"{suite['name']}.json": json.dumps(suite, indent=2) + "\n" for suite in suites}
 
