@@ -1,4 +1,4 @@
-"""Annotates tweets with the places that they name.
+"""Annotates tweets with the places that they name, and with other entities if there is an entity model.
 
 **Nightly, or triggered with no days:** stores new dumps from `inbox/tweets`, annotates whatever is pending,
 and refreshes the report. If there is no model yet, `choose` waits for one.
@@ -10,12 +10,14 @@ with the current catalogue and models, and no other day. Days are UTC, and both 
 days that already have a run are skipped.
 
 Backfills run in the `backfill` pool, so they cannot starve the nightly run. A day that fails its checks is
-held back, and the other days are published.
+held back, and the other days are published. The `entities` tasks follow once the places are done, so their
+failure holds no place back. With no entity model they are skipped.
 """
 
 import os
 from typing import Any
 
+from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import TaskGroup, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 
@@ -30,19 +32,24 @@ from dlocrl.airflow.wiring import (
     requested_days,
     switch,
 )
+from dlocrl.store.layers import LayerName
 
-PENDING = "pending"
+PENDING, ENTITIES = "pending", "with_entities"
 Item = dict[str, Any]
 
 
-def annotation_tasks(city: City, group_id: str, default_args: Any) -> TaskGroup:
-    @task
+def layer_tasks(city: City, layer: LayerName) -> tuple[Any, Any]:
+    """The first task and the last."""
+
+    # Entities follow the places however those ended, unless a branch was not chosen.
+    @task(trigger_rule="all_success" if layer == "mentions" else "none_skipped")
     def plan() -> list[Item]:
         from dlocrl import annotation
 
         workspace, request = city.workspace(), requested_days(get_current_context())
-        annotation.ingest(workspace)
-        return annotation.plan(workspace, **request)
+        if layer == "mentions":
+            annotation.ingest(workspace)
+        return annotation.plan(workspace, layer=layer, **request)
 
     @task
     def annotate(item: Item) -> None:
@@ -51,24 +58,35 @@ def annotation_tasks(city: City, group_id: str, default_args: Any) -> TaskGroup:
         annotation.annotate_item(city.workspace(), item)
 
     # With nothing planned, `annotate` is skipped, and refused files must still be reported.
-    @task(trigger_rule="none_failed_min_one_success", outlets=[city.asset("mentions")])
+    @task(trigger_rule="none_failed_min_one_success", outlets=[city.asset(layer)])
     def publish(items: list[Item]) -> None:
         from dlocrl import annotation
 
-        annotation.finish(city.workspace(), items, get_current_context()["params"]["accept_drift"])
+        annotation.finish(city.workspace(), items, get_current_context()["params"]["accept_drift"], layer)
 
-    with TaskGroup(group_id, default_args=default_args) as group:
-        items: Any = plan()
-        annotate.expand(item=items) >> publish(items)
-    return group
+    items: Any = plan()
+    return items, annotate.expand(item=items) >> publish(items)
+
+
+def route(city: City, group_id: str, default_args: Any, choice: Any, with_entities: Any) -> list[Any]:
+    """The tasks that publish."""
+    with TaskGroup(group_id, default_args=default_args):
+        plan_places, publish_places = layer_tasks(city, "mentions")
+        with TaskGroup("entities"):
+            plan_entities, publish_entities = layer_tasks(city, "entities")
+    choice >> plan_places
+    [with_entities, publish_places] >> plan_entities
+    return [publish_places, publish_entities]
 
 
 def annotate_tweets(city: City) -> None:
     @task.branch
-    def choose() -> str:
-        if city.workspace().models.current() is None:
+    def choose() -> list[str]:
+        workspace = city.workspace()
+        if workspace.models.current() is None:
             raise NoModelYetError("There is no model yet: `build_catalog` and `train_models` must run first.")
-        return f"{BACKFILL if requested_days(get_current_context()) else PENDING}.plan"
+        places = f"{BACKFILL if requested_days(get_current_context()) else PENDING}.plan"
+        return [places, ENTITIES] if workspace.entity_models.link.exists() else [places]
 
     @task(trigger_rule="all_done")
     def report() -> str:
@@ -86,16 +104,17 @@ def annotate_tweets(city: City) -> None:
         params={
             "first_day": day("First day", "To backfill, the first UTC day. Empty annotates what is pending."),
             "last_day": day("Last day", "The last day, included. Empty means only the first."),
-            "stale": switch("Stale days", "Backfill every day made by an older catalogue or model."),
+            "stale": switch("Stale days", "Backfill every day not made by the current versions."),
             "accept_drift": switch("Accept drift", "Publish days whose link rate has collapsed."),
         },
     ):
-        routes = [
-            annotation_tasks(city, PENDING, {}),
-            annotation_tasks(city, BACKFILL, {"pool": BACKFILL, "priority_weight": 0}),
+        choice = choose()
+        with_entities = choice >> EmptyOperator(task_id=ENTITIES)
+        publishing = [
+            *route(city, PENDING, {}, choice, with_entities),
+            *route(city, BACKFILL, {"pool": BACKFILL, "priority_weight": 0}, choice, with_entities),
         ]
-        choose() >> routes
-        conclude(routes, report())
+        conclude(publishing, report())
 
 
 for city in cities():

@@ -1,6 +1,6 @@
 """The current models of a workspace, for a string or a DataFrame. Nothing is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dlocrl.errors import DlocrlError
+from dlocrl.store.stamp import current_entity_stamp
 from dlocrl.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -49,12 +50,23 @@ class Mention:
     is_changed_by_geopl: bool
 
 
+@dataclass(frozen=True)
+class Entity:
+    """`text[char_start:char_end]` is the mention. `kb_title` is None if the knowledge base has no match."""
+
+    char_start: int
+    char_end: int
+    mention: str
+    type: str
+    kb_title: str | None
+    confidence: float
+
+
 class Pipeline:
     """Loads the catalogue, models and overrides that are current when it is made. Make one and reuse it."""
 
     def __init__(self, workspace: Workspace | Path | str) -> None:
-        if not isinstance(workspace, Workspace):
-            workspace = Workspace.open(workspace)
+        workspace = _opened(workspace)
         catalog_version, model_version = workspace.catalogs.current(), workspace.models.current()
         if catalog_version is None or model_version is None:
             raise DlocrlError("There are no models yet: run `dlocrl catalog` and then `dlocrl train`.")
@@ -86,13 +98,48 @@ class Pipeline:
         if "is_retweet" in frame:
             points.loc[frame["is_retweet"].isin([True]).to_numpy()] = None
         tweets = _tweets(frame[text].astype("string").fillna(""), points[lat], points[lon])
-        starts = range(0, max(len(tweets), 1), BATCH_ROWS)
-        results = self._annotator.annotate_all(tweets.slice(start, BATCH_ROWS) for start in starts)
-        parts = [found for _, found in results]
-        rows = [
-            start + row for start, part in zip(starts, parts, strict=True) for row in part["row"].to_pylist()
-        ]
-        return pa.concat_tables(parts).drop_columns("row").to_pandas().set_axis(frame.index.take(rows))
+        return _found_in(tweets, frame.index, self._annotator.annotate)
+
+
+class EntityPipeline:
+    """Loads the knowledge base and entity model that are current when it is made. Make one and reuse it."""
+
+    def __init__(self, workspace: Workspace | Path | str) -> None:
+        workspace = _opened(workspace)
+        stamp = current_entity_stamp(workspace)
+        from dlocrl.loading import load_tagger
+
+        self.knowledge_version, self.model_version = stamp.catalog, stamp.model
+        self._tagger = load_tagger(workspace, stamp.catalog, stamp.model)
+
+    def annotate(self, text: str) -> list[Entity]:
+        """The entities in one text, in order."""
+        found = self._tagger.annotate(_tweets([text], [None], [None]))
+        return msgspec.convert(found.to_pylist(), list[Entity])
+
+    def annotate_frame(self, frame: "pd.DataFrame", text: str = "text") -> "pd.DataFrame":
+        """One row for each entity, with the fields of `Entity`, under the index of its tweet."""
+        if text not in frame:
+            raise DlocrlError(f"The frame has no column {text!r}: name yours with text=.")
+        nowhere = [None] * len(frame)
+        tweets = _tweets(frame[text].astype("string").fillna(""), nowhere, nowhere)
+        return _found_in(tweets, frame.index, self._tagger.annotate)
+
+
+def _opened(workspace: Workspace | Path | str) -> Workspace:
+    return workspace if isinstance(workspace, Workspace) else Workspace.open(workspace)
+
+
+def _found_in(
+    tweets: pa.Table, index: "pd.Index", annotate: Callable[[pa.Table], pa.Table]
+) -> "pd.DataFrame":
+    from dlocrl_models.batches import in_threads
+
+    starts = range(0, max(len(tweets), 1), BATCH_ROWS)
+    batches = (tweets.slice(start, BATCH_ROWS) for start in starts)
+    parts = [found for _, found in in_threads(annotate, batches, 0)]
+    rows = [start + row for start, part in zip(starts, parts, strict=True) for row in part["row"].to_pylist()]
+    return pa.concat_tables(parts).drop_columns("row").to_pandas().set_axis(index.take(rows))
 
 
 def _tweets(texts: Sequence[str], lats: Sequence[float | None], lons: Sequence[float | None]) -> pa.Table:

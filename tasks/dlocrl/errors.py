@@ -1,5 +1,11 @@
 """Failures that the user can put right, and so are shown without a traceback."""
 
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+logger = logging.getLogger(__name__)
+
 
 class DlocrlError(Exception):
     """The message names the cause and the remedy."""
@@ -19,3 +25,19 @@ class RefusedFileError(DlocrlError):
 
 class InputAlertError(DlocrlError):
     """Everything good was published, but an input file needs a look. Raised once, so never retry on it."""
+
+
+@contextmanager
+def followed_by(step: Callable[[], object]) -> Iterator[None]:
+    """Run `step` after the block, even if that met a `DlocrlError`. Neither failure hides the other."""
+    try:
+        yield
+    except DlocrlError as first:
+        try:
+            step()
+        except Exception as second:
+            if str(second) != str(first):
+                logger.error("%s", first)
+            raise
+        raise
+    step()

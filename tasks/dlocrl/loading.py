@@ -1,10 +1,14 @@
-"""Loading a workspace's models, with its catalogue and overrides."""
+"""Loading a workspace's models, each with the names that it links to."""
 
 from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
 from dlocrl.overrides import load_overrides
 from dlocrl.workspace import Workspace
 from dlocrl_models.annotator import Annotator
+
+if TYPE_CHECKING:
+    from dlocrl_models.entities.tagger import EntityTagger
 
 
 def load_annotator(workspace: Workspace, catalog: str, model: str) -> Annotator:
@@ -16,3 +20,10 @@ def load_annotator(workspace: Workspace, catalog: str, model: str) -> Annotator:
             held.enter_context(workspace.catalogs.lock())
         overrides, _ = load_overrides(workspace, catalog_dir)
         return Annotator.load(workspace.models.path(model), catalog_dir, overrides)
+
+
+def load_tagger(workspace: Workspace, knowledge: str, model: str) -> "EntityTagger":
+    # Imported here, so that a workspace with no entity model never pays for it.
+    from dlocrl_models.entities.tagger import EntityTagger
+
+    return EntityTagger.load(workspace.entity_models.path(model), workspace.knowledge.path(knowledge))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from dlocrl_models.settings import ModelSettings, Section
+from dlocrl_models.settings import EntitySettings, ModelSettings, Section
 
 
 class InboxSettings(Section, frozen=True):
@@ -52,4 +52,5 @@ class Settings(Section, frozen=True):
     inbox: InboxSettings = field(default_factory=InboxSettings)
     catalog: CatalogSettings = field(default_factory=CatalogSettings)
     training: ModelSettings = field(default_factory=ModelSettings)
+    entities: EntitySettings = field(default_factory=EntitySettings)
     annotate: AnnotateSettings = field(default_factory=AnnotateSettings)

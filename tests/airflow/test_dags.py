@@ -19,6 +19,7 @@ dags = {
     dag_id: {
         "help": dag.doc_md,
         "assets": [asset.name for task in dag.tasks for asset in task.outlets],
+        "waits_for": {task.task_id: sorted(task.get_flat_relative_ids(upstream=True)) for task in dag.tasks},
         "tasks": {
             task.task_id: [task.queue, task.pool, task.retries, task.execution_timeout is not None]
             for task in dag.tasks
@@ -51,7 +52,7 @@ def test_each_city_gets_the_three_dags_and_its_own_assets(parsed):
         for name in ("build_catalog", "train_models", "annotate_tweets")
     }
     assets = [asset for dag in parsed["dags"].values() for asset in set(dag["assets"])]
-    assert len(set(assets)) == len(assets) == 6
+    assert len(set(assets)) == len(assets) == 12
 
 
 def test_parsing_loads_no_heavy_library(parsed):
@@ -67,6 +68,17 @@ def test_every_dag_has_a_help_page_and_every_task_retries_and_times_out(parsed):
 def test_training_is_on_the_gpu_queue_and_backfills_in_their_pool(parsed):
     tasks = parsed["dags"]["singapore_train_models"]["tasks"]
     on_gpu = {name for name, (queue, pool, *_) in tasks.items() if queue == pool == "gpu"}
-    assert on_gpu == {"train_recogniser", "train_linker", "evaluate_and_promote"}
+    assert on_gpu == {
+        *("train_recogniser", "train_linker", "evaluate_and_promote"),
+        *("entities.train", "entities.evaluate_and_promote"),
+    }
     for name, (_, pool, *_) in parsed["dags"]["singapore_annotate_tweets"]["tasks"].items():
         assert (pool == "backfill") == name.startswith("backfill.")
+
+
+def test_no_place_task_waits_for_the_entity_side(parsed):
+    for dag in parsed["dags"].values():
+        optional = {name for name in dag["tasks"] if "entities" in name or "knowledge" in name}
+        assert optional and set(dag["waits_for"]["done"]) >= optional
+        for name in dag["tasks"].keys() - optional - {"report", "done"}:
+            assert not optional.intersection(dag["waits_for"][name])

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dlocrl.schema.store import MENTIONS, TWEETS
+from dlocrl.schema.store import TWEETS
 from dlocrl.store import partitions, pieces
+from dlocrl.store.layers import LAYERS
 from dlocrl.store.partitions import Span, Stamp
 from dlocrl.store.pieces import Piece
 from dlocrl.workspace import Workspace
@@ -29,21 +30,20 @@ def make_pieces(workspace: Workspace, stamp: Stamp, wanted: Sequence[Piece]) -> 
     missing = {n: piece for n, piece in enumerate(wanted) if not (folder / piece.file_name).exists()}
     if not missing:
         return
-    from dlocrl.loading import load_annotator
-    from dlocrl_models.annotator import usable_cores
+    from dlocrl_models.batches import in_threads, usable_cores
 
-    annotator = load_annotator(workspace, stamp.catalog, stamp.model)
+    annotate = _model(workspace, stamp)
     total, remaining = (
         sum(piece.stop - piece.start for piece in some) for some in (wanted, missing.values())
     )
-    logger.info("Annotating %s tweets", f"{remaining:,}")
+    logger.info("Finding the %s in %s tweets", stamp.layer, f"{remaining:,}")
     workers = workspace.settings.annotate.workers or usable_cores()
     # Equal batches, as many for each thread, so that none idles at the end.
     size = math.ceil(total / (workers * math.ceil(total / (workers * _TWEETS_PER_BATCH))))
     # A rerun cuts the same batches and skips the finished ones: a score's last bit depends on its batch.
     batches = partitions.regroup(_tweets(workspace, wanted), size)
     needed = (batch for batch in batches if missing.keys() & pc.unique(batch["piece"]).to_pylist())
-    results = _with_progress(annotator.annotate_all(needed, workers), remaining)
+    results = _with_progress(in_threads(annotate, needed, workers), remaining)
 
     with workspace.scratch("annotate") as scratch:
         unwritten = dict(missing)
@@ -53,10 +53,17 @@ def make_pieces(workspace: Workspace, stamp: Stamp, wanted: Sequence[Piece]) -> 
                 span = Span(piece.stop, stamp, sum(originals), sum(linked))
                 pieces.write(workspace, piece, pa.concat_tables(mentions), span, scratch)
         # What remains are pieces whose tweets have all been deleted.
+        nothing = LAYERS[stamp.layer].table.arrow.empty_table()
         for piece in unwritten.values():
-            pieces.write(
-                workspace, piece, MENTIONS.arrow.empty_table(), Span(piece.stop, stamp, 0, 0), scratch
-            )
+            pieces.write(workspace, piece, nothing, Span(piece.stop, stamp, 0, 0), scratch)
+
+
+def _model(workspace: Workspace, stamp: Stamp) -> Callable[[pa.Table], pa.Table]:
+    from dlocrl.loading import load_annotator, load_tagger
+
+    if stamp.layer == "entities":
+        return load_tagger(workspace, stamp.catalog, stamp.model).annotate
+    return load_annotator(workspace, stamp.catalog, stamp.model).annotate
 
 
 def _tweets(workspace: Workspace, wanted: Sequence[Piece]) -> Iterator[pa.Table]:
@@ -84,17 +91,18 @@ def _by_piece(
     results: Iterable[tuple[pa.Table, pa.Table]], stamp: Stamp
 ) -> Iterator[tuple[int, pa.Table, int, int]]:
     """For each piece in each batch: its number, mentions, original tweets, and those of them with a link."""
+    layer = LAYERS[stamp.layer]
     for tweets, found in results:
         row, piece = found["row"].to_numpy(), tweets["piece"].to_numpy()
         columns = {name: found[name] for name in found.column_names}
         columns |= {name: tweets[name].take(row) for name in _FROM_TWEET}
-        columns["catalog_version"] = pa.repeat(stamp.catalog, len(row))
+        columns[layer.source_column] = pa.repeat(stamp.catalog, len(row))
         columns["model_version"] = pa.repeat(stamp.model, len(row))
-        mentions = pa.table(columns).select(MENTIONS.arrow.names).cast(MENTIONS.arrow)
+        mentions = pa.table(columns).select(layer.table.arrow.names).cast(layer.table.arrow)
 
         is_original = ~tweets["is_retweet"].to_numpy()
         has_link = np.zeros(len(tweets), bool)
-        has_link[row[found["poi_id"].is_valid().to_numpy()]] = True
+        has_link[row[found[layer.link_column].is_valid().to_numpy()]] = True
         for number in np.unique(piece).tolist():
             start, stop = piece.searchsorted([number, number + 1])
             first, end = row.searchsorted([start, stop])

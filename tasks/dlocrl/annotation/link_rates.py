@@ -1,4 +1,4 @@
-"""Finding the days on which far fewer tweets were linked to a place than on the days around them."""
+"""Finding the days on which far fewer tweets had a link than on the days around them."""
 
 import math
 from bisect import bisect

@@ -1,7 +1,9 @@
-"""Checking finished pieces, and publishing each partition's mentions with one rename."""
+"""Checking finished pieces, and publishing each partition of a layer with one rename."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
@@ -13,12 +15,15 @@ from dlocrl import files
 from dlocrl.annotation.inference import make_pieces
 from dlocrl.annotation.link_rates import collapsed_days
 from dlocrl.annotation.planning import WorkItem
-from dlocrl.schema.store import MENTIONS
+from dlocrl.schema.declaration import Table
 from dlocrl.store import partitions, pieces
+from dlocrl.store.layers import LAYERS
 from dlocrl.store.partitions import Partition, Span, path_of
 from dlocrl.store.pieces import Piece
 from dlocrl.validation.gate import failures
 from dlocrl.workspace import Workspace
+
+logger = logging.getLogger(__name__)
 
 _MENTIONS_PER_CHECK = 250_000
 
@@ -34,32 +39,34 @@ class Summary(msgspec.Struct):
 
 @dataclass
 class _Change:
-    """New mentions for the positions of a partition from `start` to the end of its last piece."""
+    """New mentions for the positions of a partition from `start` up to `stop`."""
 
+    work: WorkItem
     partition: Partition
     start: int
+    stop: int
     pieces: list[Piece]
     made: list[Span] = field(default_factory=list)
 
     @property
-    def stop(self) -> int:
-        return self.pieces[-1].stop
-
-    @property
     def spans(self) -> list[Span]:
-        old, made = self.partition.mentions.spans, self.made
-        new = Span(self.stop, made[0].stamp, sum(s.tweets for s in made), sum(s.linked_tweets for s in made))
+        old, work = self.partition.mentions.spans, self.work
+        tweets, linked = sum(s.tweets for s in self.made), sum(s.linked_tweets for s in self.made)
+        # Redoing the places of a day from before the entity model leaves its entities stale.
+        had_model = work.has_entity_model and all(s.had_entity_model for s in old if s.stop > self.start)
+        new = Span(self.stop, work.stamp, tweets, linked, work.planned_at, had_model)
         return [*(s for s in old if s.stop <= self.start), new, *(s for s in old if s.stop > self.stop)]
 
 
 def publish(workspace: Workspace, work: WorkItem, accept_drift: bool) -> Summary:
     """Other runs may have published or deleted since `work` was planned, so all is decided under the lock."""
     with workspace.lock(), workspace.scratch("publish") as scratch:
-        stored = partitions.load(workspace)
+        layer = work.stamp.layer
+        stored = partitions.load(workspace, layer)
         folder = pieces.folder(workspace, work.stamp)
         changes = list(_changes(work, stored, folder))
         make_pieces(workspace, work.stamp, [piece for change in changes for piece in change.pieces])
-        held_back = _check(workspace, changes, folder)
+        held_back = _check(workspace, LAYERS[layer].table, changes, folder)
         drifted = {}
         if not accept_drift:
             published = {name: partition.mentions.spans for name, partition in stored.items()}
@@ -75,7 +82,7 @@ def publish(workspace: Workspace, work: WorkItem, accept_drift: bool) -> Summary
         done = {
             piece.partition: piece.start for piece in reversed(work.pieces) if piece.partition not in drifted
         }
-        pieces.discard(workspace, done)
+        pieces.discard(workspace, layer, done)
     return summary
 
 
@@ -85,12 +92,31 @@ def _changes(work: WorkItem, stored: dict[str, Partition], folder: Path) -> Iter
         is_taken = not all((folder / piece.file_name).exists() for piece in wanted)
         # If a racing run has used the pieces, it has done this redo too.
         is_redo = work.is_redo and not (is_taken and not partition.is_stale(work.stamp))
-        start = 0 if is_redo else partition.annotated_until
-        if wanted[0].start <= start < wanted[-1].stop:
-            yield _Change(partition, start, [piece for piece in wanted if piece.stop > start])
+        start, stop = 0 if is_redo else partition.mentions.until, wanted[-1].stop
+        if is_redo and (overtaken := _overtaken_from(partition, work.planned_at)) < stop:
+            logger.info("%s keeps the %s that a later run has published.", name, work.stamp.layer)
+            stop = overtaken
+        if wanted[0].start <= start < stop:
+            yield _Change(
+                work, partition, start, stop, [p for p in wanted if p.stop > start and p.start < stop]
+            )
 
 
-def _check(workspace: Workspace, changes: Sequence[_Change], folder: Path) -> dict[str, str]:
+def _overtaken_from(partition: Partition, planned_at: datetime) -> int:
+    """The first position that a later run has published, or else the partition's end.
+
+    Runs are compared, and not versions, since after a rollback the later run has the older version.
+    A time that is yet to come was written by a wrong clock, and must not block every backfill until then.
+    """
+    start, now = 0, datetime.now(UTC)
+    for span in partition.mentions.spans:
+        if span.planned_at and planned_at < span.planned_at <= now:
+            return start
+        start = span.stop
+    return partition.tweets.next_position
+
+
+def _check(workspace: Workspace, table: Table, changes: Sequence[_Change], folder: Path) -> dict[str, str]:
     """Pass every piece through the suite, and note its counts."""
     found: dict[str, str] = {}
     held: dict[str, pa.Table] = {}
@@ -103,23 +129,23 @@ def _check(workspace: Workspace, changes: Sequence[_Change], folder: Path) -> di
             held[name] = pa.concat_tables([held[name], mentions]) if name in held else mentions
             count += len(mentions)
             if count >= _MENTIONS_PER_CHECK:
-                found |= failures(workspace, MENTIONS, held)
+                found |= failures(workspace, table, held)
                 held, count = {}, 0
-    return found | failures(workspace, MENTIONS, held)
+    return found | failures(workspace, table, held)
 
 
 def _write(workspace: Workspace, change: _Change, folder: Path, scratch: Path) -> int:
     """Returns how many mentions are new."""
-    partition, counts = change.partition, []
-    target = path_of(workspace, MENTIONS, partition.name)
+    layer, counts = change.work.stamp.layer, []
+    target = path_of(workspace, LAYERS[layer].table, change.partition.name)
 
     def new() -> Iterator[pa.Table]:
         for piece in change.pieces:
-            mentions = partitions.between(pieces.read(folder / piece.file_name)[0], change.start, piece.stop)
+            mentions = partitions.between(pieces.read(folder / piece.file_name)[0], change.start, change.stop)
             counts.append(len(mentions))
             yield mentions
 
     rows = chain(partitions.read(target, 0, change.start), new(), partitions.read(target, change.stop))
-    partitions.write_mentions(scratch / target.name, rows, change.spans)
+    partitions.write_mentions(scratch / target.name, rows, change.spans, layer)
     files.publish(scratch / target.name, target)
     return sum(counts)

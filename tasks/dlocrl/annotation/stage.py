@@ -12,10 +12,11 @@ import msgspec
 from dlocrl.annotation.inference import make_pieces
 from dlocrl.annotation.planning import WorkItem, plan
 from dlocrl.annotation.publishing import Summary, publish
-from dlocrl.errors import InputAlertError
+from dlocrl.errors import InputAlertError, followed_by
 from dlocrl.store import history, ledger, pieces
 from dlocrl.store.dumps import scan_inbox
 from dlocrl.store.forget import apply_deletions
+from dlocrl.store.layers import LayerName
 from dlocrl.validation import CheckFailedError
 from dlocrl.validation.gate import load_library
 from dlocrl.workspace import Workspace
@@ -37,13 +38,22 @@ def backfill(
     stale: bool = False,
     accept_drift: bool = False,
 ) -> Summary:
-    """Store new dumps, then annotate again the days from `first` to `last`, or those that are stale."""
-    with history.recorded(workspace, "backfill" if first or last or stale else "annotate") as run:
-        ingest(workspace, preload_models=True)
-        work = _joined(plan(workspace, first, last, stale))
-        if work:
-            make_pieces(workspace, work.stamp, work.pieces)
-        return _finish(workspace, work, accept_drift, run)
+    """Store new dumps, then annotate again the days from `first` to `last`, or those that are stale.
+
+    Places come first, so nothing that befalls the entities can hold them up. The summary is of the places.
+    """
+
+    def annotate_layer(layer: LayerName) -> Summary:
+        with history.recorded(workspace, _stage_name(layer, bool(first or last or stale))) as run:
+            if layer == "mentions":
+                ingest(workspace, preload_models=True)
+            work = _joined(plan(workspace, first, last, stale, layer))
+            if work:
+                make_pieces(workspace, work.stamp, work.pieces)
+            return _finish(workspace, layer, work, accept_drift, run)
+
+    with followed_by(lambda: annotate_layer("entities") if workspace.entity_models.current() else None):
+        return annotate_layer("mentions")
 
 
 def ingest(workspace: Workspace, preload_models: bool = False) -> None:
@@ -77,12 +87,21 @@ def annotate_item(workspace: Workspace, item: Mapping[str, Any]) -> None:
     make_pieces(workspace, work.stamp, work.pieces)
 
 
-def finish(workspace: Workspace, items: Iterable[Mapping[str, Any]], accept_drift: bool = False) -> Summary:
+def finish(
+    workspace: Workspace,
+    items: Iterable[Mapping[str, Any]],
+    accept_drift: bool = False,
+    layer: LayerName = "mentions",
+) -> Summary:
     """Publish each partition of a plan that passes its checks, then fail if anything needs a look."""
     work = _joined(items)
-    stage = "backfill" if work and work.is_redo else "annotate"
+    stage = _stage_name(layer, bool(work and work.is_redo))
     with history.recorded(workspace, stage, work.planned_at if work else None) as run:
-        return _finish(workspace, work, accept_drift, run)
+        return _finish(workspace, layer, work, accept_drift, run)
+
+
+def _stage_name(layer: LayerName, is_redo: bool) -> str:
+    return ("backfill" if is_redo else "annotate") + (" entities" if layer == "entities" else "")
 
 
 def _joined(items: Iterable[Mapping[str, Any]]) -> WorkItem | None:
@@ -91,18 +110,21 @@ def _joined(items: Iterable[Mapping[str, Any]]) -> WorkItem | None:
     return msgspec.structs.replace(shares[0], pieces=together) if shares else None
 
 
-def _finish(workspace: Workspace, work: WorkItem | None, accept_drift: bool, run: history.Run) -> Summary:
+def _finish(
+    workspace: Workspace, layer: LayerName, work: WorkItem | None, accept_drift: bool, run: history.Run
+) -> Summary:
     summary = publish(workspace, work, accept_drift) if work else Summary()
-    pieces.discard_published(workspace)
+    pieces.discard_published(workspace, layer)
     run.summary = (
-        f"Published {summary.mentions:,} mentions from {summary.tweets:,} tweets"
+        f"Published {summary.mentions:,} {layer} from {summary.tweets:,} tweets"
         if work
         else "Nothing to annotate"
     )
-    logger.info("%s", run.summary)
+    if work or layer == "mentions":
+        logger.info("%s", run.summary)
     alerts = _listed("All good input was stored, but some files need a look:", ledger.take_alerts(workspace))
     if summary.held_back:
-        heading = "The new mentions of these partitions were not published, and the old ones stay:"
+        heading = f"The new {layer} of these partitions were not published, and the old ones stay:"
         raise CheckFailedError("\n".join(_listed(heading, list(summary.held_back.values())) + alerts))
     if alerts:
         raise InputAlertError("\n".join(alerts))

@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dlocrl.errors import DlocrlError
+from dlocrl.errors import DlocrlError, followed_by
 from dlocrl.plain_text import json_text, printable
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ def init(arguments: Namespace) -> None:
         "  inbox/checkins, inbox/venues  check-in tweets, a venue list, or both\n"
         "  inbox/tweets                  the tweets to annotate\n"
         "  inbox/labels                  labelled tweets, if you have any\n"
+        "  inbox/knowledge               optional, to find people and companies too: their names,\n"
+        "  inbox/entity_labels           and tweets labelled with their types\n"
         "Then: dlocrl -w %s run",
         SETTINGS_FILE,
         directory,
@@ -73,20 +75,39 @@ def up(arguments: Namespace) -> None:
 
 
 def catalog(arguments: Namespace) -> None:
-    """build the venue catalogue from check-ins and venue lists"""
+    """build the venue catalogue from check-ins and venue lists, and any knowledge base"""
     workspace = _workspace(arguments)
     from dlocrl.catalog import build_catalog
+    from dlocrl.knowledge import build_knowledge
 
-    print(build_catalog(workspace, force=arguments.force, accept_drift=arguments.accept_drift).version)
+    with followed_by(lambda: build_knowledge(workspace)):
+        print(build_catalog(workspace, force=arguments.force, accept_drift=arguments.accept_drift).version)
+
+
+def knowledge(arguments: Namespace) -> None:
+    """build only the knowledge base of people, companies and other entities"""
+    workspace = _workspace(arguments)
+    from dlocrl.knowledge import build_knowledge
+
+    version = build_knowledge(workspace, force=arguments.force).version
+    if version is None:
+        raise DlocrlError(f"Put Wikipedia's dumps, or tables of names, in {workspace.inbox('knowledge')}.")
+    print(version)
 
 
 def train(arguments: Namespace) -> None:
     """train the models, and promote them if they are no worse"""
     workspace = _workspace(arguments)
-    from dlocrl.training import train
+    from dlocrl.store.stamp import current_entity_stamp
+    from dlocrl.training import train, train_entities
 
-    train(workspace, force=arguments.force)
-    print(workspace.models.current())
+    if arguments.entities:
+        train_entities(workspace, force=arguments.force)
+        print(current_entity_stamp(workspace).model)
+        return
+    with followed_by(lambda: train_entities(workspace, force=arguments.force)):
+        train(workspace, force=arguments.force)
+        print(workspace.models.current(), flush=True)
 
 
 def annotate(arguments: Namespace) -> None:
@@ -111,9 +132,9 @@ def backfill(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     """score the current models on labelled tweets, as JSON"""
     workspace = _workspace(arguments)
-    from dlocrl.training import evaluate
+    from dlocrl.training import evaluate, evaluate_entities
 
-    print(json_text(evaluate(workspace, arguments.labels)))
+    print(json_text((evaluate_entities if arguments.entities else evaluate)(workspace, arguments.labels)))
 
 
 def sql(arguments: Namespace) -> None:
@@ -183,7 +204,7 @@ def forget(arguments: Namespace) -> None:
 
 
 def rollback(arguments: Namespace) -> None:
-    """restore the previous catalogue or model"""
+    """restore the previous catalogue, model, knowledge base or entity model"""
     workspace = _workspace(arguments)
     from dlocrl.store.rollback import rollback
 

@@ -73,18 +73,24 @@ def build_parser() -> argparse.ArgumentParser:
     command(commands.up)("--port", type=port, default=8080, metavar="N", help="default: 8080")
 
     add = command(commands.catalog)
-    add("--force", action="store_true", help="build although the inputs are unchanged")
+    add("--force", action="store_true", help="build the catalogue although its inputs are unchanged")
     add_drift(add)
-    command(commands.train)("--force", action="store_true", help="train although nothing has changed")
+    command(commands.knowledge)("--force", action="store_true", help="build although nothing has changed")
+
+    add = command(commands.train)
+    add("--force", action="store_true", help="train although nothing has changed")
+    add("--entities", action="store_true", help="train only the entity model")
     add_drift(command(commands.annotate))
 
     add = command(commands.backfill)
     add("first", nargs="?", type=day, metavar="FROM", help="the first UTC day, as YYYY-MM-DD")
     add("last", nargs="?", type=day, metavar="TO", help="the last UTC day, included (default: FROM)")
-    add("--stale", action="store_true", help="the days made by another catalogue, model or overrides file")
+    add("--stale", action="store_true", help="the days not made by the current versions and overrides")
     add_drift(add)
 
-    command(commands.evaluate)("labels", type=Path, metavar="LABELS", help="JSON lines or CoNLL")
+    add = command(commands.evaluate)
+    add("labels", type=Path, metavar="LABELS", help="JSON lines or CoNLL")
+    add("--entities", action="store_true", help="score the entity model, on typed labels")
 
     add = command(commands.sql)
     add("query", nargs="?", metavar="QUERY", help="DuckDB SQL, or - to read it from standard input")
@@ -110,7 +116,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--tweet", **ids, help="tweet ids or links, or - to read them from standard input")
     add("--author", **ids, help="author ids, or - to read them from standard input")
 
-    command(commands.rollback)("what", choices=("catalog", "model"))
+    command(commands.rollback)("what", choices=("catalog", "model", "knowledge", "entity-model"))
     return parser
 
 

@@ -18,6 +18,12 @@ def describe(status: Status, is_sample: bool) -> str:
         ("Store", f"{status.tweets:,} tweets, {status.mentions:,} mentions"),
         ("Records", ", ".join(f"{count:,} {fate}" for fate, count in status.records.items())),
     ]
+    if entities := status.entities:
+        overview += [
+            ("Knowledge base", _version(entities.knowledge)),
+            ("Entity model", _version(entities.model)),
+            ("Entities", f"{entities.rows:,}"),
+        ]
     sections = {
         "Scores": _scores(status, is_sample),
         "Last runs (UTC)": _runs(status),

@@ -19,6 +19,7 @@ DUMP_ID = Column("dump_id", pa.string(), "The SHA-256 digest of the input file."
 CHAR_START = Column(
     "char_start", pa.int32(), "Where the mention starts in `tweets.text`, in code points.", True, (0, None)
 )
+CHAR_END = Column("char_end", pa.int32(), "Where the mention ends, in code points, end excluded.", True)
 MENTION = Column("mention", pa.string(), "The words that name the place, as written.", is_required=True)
 
 TWEETS = Table(
@@ -59,7 +60,7 @@ MENTIONS = Table(
         AUTHOR_ID,
         IS_RETWEET,
         CHAR_START,
-        Column("char_end", pa.int32(), "Where the mention ends, in code points, end excluded.", True),
+        CHAR_END,
         MENTION,
         Column("confidence", pa.float32(), "The probability that the words name a place.", True, (0, 1)),
         Column(
@@ -83,6 +84,27 @@ MENTIONS = Table(
             pa.list_(pa.struct([(column.name, column.type) for column in CANDIDATE_COLUMNS])),
             "The places considered, best first.",
         ),
+        POSITION,
+    ),
+    key=("tweet_id", "char_start"),
+)
+
+ENTITIES = Table(
+    "entities",
+    "Each person, company, team, product or other thing named in a tweet. Empty without an entity model.",
+    (
+        TWEET_ID,
+        CREATED_AT,
+        AUTHOR_ID,
+        IS_RETWEET,
+        CHAR_START,
+        CHAR_END,
+        Column("mention", pa.string(), "The words that name the entity, as written.", is_required=True),
+        Column("type", pa.string(), "One of the types in the typed labels, in lower case.", is_required=True),
+        Column("kb_title", pa.string(), "The entity's title in the knowledge base. Null if none fits."),
+        Column("confidence", pa.float32(), "The probability that the words name an entity.", True, (0, 1)),
+        Column("knowledge_version", pa.string(), "The knowledge base that made the row.", is_required=True),
+        Column("model_version", pa.string(), "The entity model that made the row.", is_required=True),
         POSITION,
     ),
     key=("tweet_id", "char_start"),

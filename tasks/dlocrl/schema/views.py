@@ -40,6 +40,7 @@ VIEWS = (
     _without(store.TWEETS, "position"),
     _without(store.MENTIONS, "position", "candidates"),
     MENTION_CANDIDATES,
+    _without(store.ENTITIES, "position"),
     replace(store.REJECTS, columns=(*store.REJECTS.columns, _INBOX)),
     _without(store.DUMPS, "alert", "attempt"),
 )

@@ -90,7 +90,7 @@ def _placeholders(workspace: Workspace) -> dict[Path, Table]:
     DuckDB refuses a pattern that matches no file. It also reads the first file's index when it plans a
     query, and would fail if that file were replaced before the query runs.
     """
-    stored = (store.TWEETS, store.MENTIONS, store.REJECTS, store.DUMPS)
+    stored = (store.TWEETS, store.MENTIONS, store.ENTITIES, store.REJECTS, store.DUMPS)
     no_catalog = workspace.catalogs.path(_NO_CATALOG)
     return {path_of(workspace, table, PLACEHOLDER): table for table in stored} | {
         no_catalog / f"{table.name}.parquet": table for table in (*CATALOG_VIEWS, store.REJECTS)

@@ -1,7 +1,7 @@
 """Making what is stored obey the recorded deletions."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 
@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 
 from dlocrl import files
 from dlocrl.resources import read_sql
-from dlocrl.schema.store import DELETIONS, MENTIONS, TWEETS
+from dlocrl.schema.store import DELETIONS, TWEETS
 from dlocrl.store import deletions, history, partitions, pieces
 from dlocrl.store.engine import open_engine, view_files
+from dlocrl.store.layers import LAYERS, LayerName
 from dlocrl.store.partitions import Partition, path_of
 from dlocrl.workspace import Workspace
 
@@ -63,7 +64,7 @@ def _view_stored(workspace: Workspace, connection: duckdb.DuckDBPyConnection) ->
 
 
 def _scrub_partitions(workspace: Workspace, new: deletions.Deletions, scratch: Path) -> int:
-    stored = partitions.load(workspace)
+    stored = {layer: partitions.load(workspace, layer) for layer in LAYERS}
     with open_engine(scratch / "spill") as connection:
         new.install(connection)
         _view_stored(workspace, connection)
@@ -71,17 +72,24 @@ def _scrub_partitions(workspace: Workspace, new: deletions.Deletions, scratch: P
     names = [Path(name).stem for name in affected["filename"].to_pylist()]
     # No piece is written until the tweets show what is left.
     with workspace.lock("pieces"):
-        pieces.discard(workspace, dict.fromkeys(names, 0))
+        for layer in LAYERS:
+            pieces.discard(workspace, layer, dict.fromkeys(names, 0))
         for name, deleted, scrubbed in zip(names, affected["deleted"], affected["scrubbed"], strict=True):
-            _rewrite(workspace, stored[name], deleted.values, scrubbed.values, scratch)
+            layers = {layer: stored[layer][name] for layer in LAYERS}
+            _rewrite(workspace, layers, deleted.values, scrubbed.values, scratch)
     return sum(map(len, affected["deleted"]))
 
 
 def _rewrite(
-    workspace: Workspace, partition: Partition, deleted: pa.Array, scrubbed: pa.Array, scratch: Path
+    workspace: Workspace,
+    layers: Mapping[LayerName, Partition],
+    deleted: pa.Array,
+    scrubbed: pa.Array,
+    scratch: Path,
 ) -> None:
     """A scrubbed tweet moves to the end, which makes it pending: its old links could betray its point."""
-    tweets, mentions = (path_of(workspace, table, partition.name) for table in (TWEETS, MENTIONS))
+    partition = layers["mentions"]
+    tweets = path_of(workspace, TWEETS, partition.name)
     finished, end = scratch / tweets.name, partition.tweets.next_position
     vacated = pa.concat_arrays([deleted, scrubbed])
 
@@ -95,9 +103,10 @@ def _rewrite(
                 rows = rows.set_column(rows.column_names.index(name), name, pa.nulls(len(rows), pa.float64()))
             yield rows
 
-    # Mentions first: after a crash, it is the tweets that show that this partition still needs the work.
-    if mentions.exists():
-        partitions.write_mentions(finished, staying(mentions), partition.mentions.spans)
-        files.publish(finished, mentions)
+    # Layers first: after a crash, it is the tweets that show that this partition still needs the work.
+    for layer, made in layers.items():
+        if (target := path_of(workspace, LAYERS[layer].table, partition.name)).exists():
+            partitions.write_mentions(finished, staying(target), made.mentions.spans, layer)
+            files.publish(finished, target)
     partitions.write_tweets(finished, chain(staying(tweets), partitions.numbered(without_points(), end)), end)
     files.publish(finished, tweets)

@@ -1,11 +1,12 @@
-"""One Parquet file of tweets and one of mentions for each UTC day, each described by its own metadata.
+"""One Parquet file of tweets and one of each layer for each UTC day, each described by its own metadata.
 
-A tweet takes the next position in its partition when it arrives. The mentions file says up to which
+A tweet takes the next position in its partition when it arrives. A layer's file says up to which
 position it is complete, and what made it; the tweets beyond that position are pending.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,8 +17,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dlocrl.schema.declaration import Table
-from dlocrl.schema.store import MENTIONS, TWEETS
+from dlocrl.schema.store import TWEETS
 from dlocrl.store.cache import cached
+from dlocrl.store.layers import LAYERS, LayerName
 from dlocrl.workspace import Workspace
 
 PLACEHOLDER = "0-empty"
@@ -25,7 +27,10 @@ UNDATED = "undated"
 UNDATED_TWEETS_PER_FILE = 250_000
 ROWS_PER_GROUP = 100_000
 _METADATA_KEY = b"dlocrl"
-_REPETITIVE = ["lang", "source", "dump", "dump_id", "link_status", "poi_id", "poi_name", "category", "chain"]
+_REPETITIVE = [
+    *("lang", "source", "dump", "dump_id", "link_status", "poi_id", "poi_name", "category", "chain"),
+    *("type", "kb_title", "catalog_version", "knowledge_version", "model_version"),
+]
 
 
 class TweetsInfo(msgspec.Struct, frozen=True):
@@ -35,11 +40,12 @@ class TweetsInfo(msgspec.Struct, frozen=True):
 
 
 class Stamp(msgspec.Struct, frozen=True):
-    """What mentions are made with."""
+    """What a layer's rows are made with. The `catalog` of entities is the knowledge base."""
 
     catalog: str
     model: str
-    overrides: str
+    overrides: str = ""
+    layer: LayerName = "mentions"
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -49,11 +55,18 @@ class Span(msgspec.Struct, frozen=True):
     stamp: Stamp
     tweets: int
     linked_tweets: int
+    planned_at: datetime | None = None
+    """When the run that published the span fixed its versions."""
+    had_entity_model: bool = False
 
 
 class MentionsInfo(msgspec.Struct, frozen=True):
     rows: int = 0
     spans: tuple[Span, ...] = ()
+
+    @property
+    def until(self) -> int:
+        return self.spans[-1].stop if self.spans else 0
 
 
 Info = TypeVar("Info", TweetsInfo, MentionsInfo)
@@ -64,18 +77,15 @@ class Partition:
     name: str
     tweets: TweetsInfo
     mentions: MentionsInfo
+    """Of the layer that the partition was loaded for."""
 
     @property
     def is_dated(self) -> bool:
         return not self.name.startswith(UNDATED)
 
     @property
-    def annotated_until(self) -> int:
-        return self.mentions.spans[-1].stop if self.mentions.spans else 0
-
-    @property
     def is_pending(self) -> bool:
-        return self.annotated_until < self.tweets.next_position
+        return self.mentions.until < self.tweets.next_position
 
     def is_stale(self, current: Stamp) -> bool:
         return any(span.stamp != current for span in self.mentions.spans)
@@ -85,13 +95,29 @@ def path_of(workspace: Workspace, table: Table, name: str) -> Path:
     return workspace.store / table.name / f"{name}.parquet"
 
 
-def load(workspace: Workspace) -> dict[str, Partition]:
+def load(workspace: Workspace, layer: LayerName = "mentions") -> dict[str, Partition]:
     """Every partition by name: days in order, then the undated."""
-    mentions = _index(workspace, MENTIONS, MentionsInfo)
+    mentions = _index(workspace, LAYERS["mentions"].table, MentionsInfo)
+    if layer == "entities":
+        entities = _index(workspace, LAYERS[layer].table, MentionsInfo)
+        mentions = entities | {
+            name: _with_gap(entities.get(name, MentionsInfo()), places) for name, places in mentions.items()
+        }
     return {
         name: Partition(name, tweets, mentions.get(name, MentionsInfo()))
         for name, tweets in _index(workspace, TWEETS, TweetsInfo).items()
     }
+
+
+def _with_gap(entities: MentionsInfo, places: MentionsInfo) -> MentionsInfo:
+    """Tweets annotated before there was an entity model count as stale, and not as pending.
+
+    Otherwise the first night with such a model would go through the whole history.
+    """
+    skipped = max((span.stop for span in places.spans if not span.had_entity_model), default=0)
+    if skipped <= entities.until:
+        return entities
+    return MentionsInfo(entities.rows, (*entities.spans, Span(skipped, Stamp("", "", "", "entities"), 0, 0)))
 
 
 def open_undated(partitions: dict[str, Partition]) -> str:
@@ -172,8 +198,10 @@ def write_tweets(path: Path, tables: Iterable[pa.Table], next_position: int) -> 
     )
 
 
-def write_mentions(path: Path, tables: Iterable[pa.Table], spans: Iterable[Span]) -> None:
-    _write(path, MENTIONS, tables, lambda rows: MentionsInfo(rows, tuple(spans)))
+def write_mentions(
+    path: Path, tables: Iterable[pa.Table], spans: Iterable[Span], layer: LayerName = "mentions"
+) -> None:
+    _write(path, LAYERS[layer].table, tables, lambda rows: MentionsInfo(rows, tuple(spans)))
 
 
 def _write(
@@ -184,7 +212,7 @@ def _write(
         path,
         table.arrow,
         compression="zstd",
-        use_dictionary=[*_REPETITIVE, "catalog_version", "model_version"],
+        use_dictionary=_REPETITIVE,
         write_statistics=["tweet_id", "author_id", "created_at", "position"],
         store_schema=False,
     ) as writer:

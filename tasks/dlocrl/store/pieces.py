@@ -12,12 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dlocrl import files
-from dlocrl.schema.store import MENTIONS, TWEETS
+from dlocrl.schema.store import TWEETS
 from dlocrl.store import deletions, partitions
+from dlocrl.store.layers import LAYERS, LayerName
 from dlocrl.store.partitions import Span, Stamp
 from dlocrl.workspace import Workspace
-
-_RUN_KIND = "annotate"
 
 
 class Piece(msgspec.Struct, frozen=True, array_like=True):
@@ -32,7 +31,7 @@ class Piece(msgspec.Struct, frozen=True, array_like=True):
 
 def folder(workspace: Workspace, stamp: Stamp) -> Path:
     """While it exists, the stamp's versions are not pruned."""
-    return workspace.run_dir(_RUN_KIND, _run_name(stamp))
+    return workspace.run_dir(LAYERS[stamp.layer].run_kind, _run_name(stamp))
 
 
 def write(workspace: Workspace, piece: Piece, mentions: pa.Table, span: Span, scratch: Path) -> None:
@@ -61,37 +60,41 @@ def read(path: Path) -> tuple[pa.Table, Span]:
     )
 
 
-def discard(workspace: Workspace, starts: Mapping[str, int]) -> None:
+def discard(workspace: Workspace, layer: LayerName, starts: Mapping[str, int]) -> None:
     """Delete the pieces of each named partition from the given position on, whatever made them."""
     with workspace.lock("pieces"):
-        for path, piece in _waiting(workspace):
+        for path, piece in _waiting(workspace, layer):
             if piece.partition in starts and piece.start >= starts[piece.partition]:
                 path.unlink()
 
 
-def discard_published(workspace: Workspace) -> None:
+def discard_published(workspace: Workspace, layer: LayerName) -> None:
     """Delete what a run that was killed just after publishing has left, and the folders that are empty."""
     with workspace.lock(), workspace.lock("pieces"):
-        waiting = _waiting(workspace)
-        stored = partitions.load(workspace) if waiting else {}
+        waiting = _waiting(workspace, layer)
+        stored = partitions.load(workspace, layer) if waiting else {}
         for path, piece in waiting:
             if piece.partition not in stored:
                 continue
             made_with = {_run_name(span.stamp) for span in stored[piece.partition].mentions.spans}
-            published = partitions.path_of(workspace, MENTIONS, piece.partition)
+            published = partitions.path_of(workspace, LAYERS[layer].table, piece.partition)
             is_covered = (
-                made_with == {path.parent.name} and piece.stop <= stored[piece.partition].annotated_until
+                made_with == {path.parent.name} and piece.stop <= stored[piece.partition].mentions.until
             )
             # A piece made since then belongs to a backfill.
             if is_covered and path.stat().st_mtime_ns <= published.stat().st_mtime_ns:
                 path.unlink()
-        for run in (workspace.work / "runs" / _RUN_KIND).glob("*"):
+        for run in _runs(workspace, layer).glob("*"):
             with suppress(OSError):
                 run.rmdir()
 
 
-def _waiting(workspace: Workspace) -> list[tuple[Path, Piece]]:
-    paths = (workspace.work / "runs" / _RUN_KIND).glob("*/*.arrow")
+def _runs(workspace: Workspace, layer: LayerName) -> Path:
+    return workspace.work / "runs" / LAYERS[layer].run_kind
+
+
+def _waiting(workspace: Workspace, layer: LayerName) -> list[tuple[Path, Piece]]:
+    paths = _runs(workspace, layer).glob("*/*.arrow")
     return [(path, msgspec.convert(path.stem.split("."), Piece, strict=False)) for path in paths]
 
 

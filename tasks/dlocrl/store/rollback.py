@@ -1,4 +1,4 @@
-"""Going back to the catalogue or model that was current before."""
+"""Going back to the catalogue, knowledge base or model that was current before."""
 
 import logging
 from typing import Literal
@@ -10,9 +10,14 @@ from dlocrl.workspace import Workspace
 logger = logging.getLogger(__name__)
 
 
-def rollback(workspace: Workspace, what: Literal["catalog", "model"]) -> str:
+def rollback(workspace: Workspace, what: Literal["catalog", "model", "knowledge", "entity-model"]) -> str:
     """Returns the version that is now current."""
-    versions = {"catalog": workspace.catalogs, "model": workspace.models}[what]
+    versions = {
+        "catalog": workspace.catalogs,
+        "model": workspace.models,
+        "knowledge": workspace.knowledge,
+        "entity-model": workspace.entity_models,
+    }[what]
     with history.recorded(workspace, "rollback") as run, versions.lock():
         current = versions.current()
         previous = current and versions.previous(current)
@@ -20,5 +25,5 @@ def rollback(workspace: Workspace, what: Literal["catalog", "model"]) -> str:
             raise DlocrlError(f"There is no earlier {what} to go back to. Nothing was changed.")
         versions.make_current(previous)
         run.summary = f"The {what} went back from {current} to {previous}"
-    logger.info("%s. Published mentions stay as they are until `dlocrl backfill --stale`.", run.summary)
+    logger.info("%s. Published rows stay as they are until `dlocrl backfill --stale`.", run.summary)
     return previous

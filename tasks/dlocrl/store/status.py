@@ -12,7 +12,7 @@ from dlocrl.errors import DlocrlError
 from dlocrl.schema.store import REJECTS
 from dlocrl.store import history, ledger, partitions
 from dlocrl.store.dumps import scan_inbox
-from dlocrl.store.stamp import current_stamp
+from dlocrl.store.stamp import current_stamp, missing_entity_input
 from dlocrl.versions import Versions
 from dlocrl.workspace import Workspace
 
@@ -25,8 +25,20 @@ class VersionStatus(msgspec.Struct):
     kept: list[str]
 
 
+class EntityStatus(msgspec.Struct):
+    knowledge: VersionStatus
+    model: VersionStatus
+    metrics: dict[str, Any]
+    label_source: str | None
+    rows: int
+    missing: str | None
+
+
 class Status(msgspec.Struct):
-    """Days are partition names: `2024-03-01`, or `undated-000001`. Runs come oldest first."""
+    """Days are partition names: `2024-03-01`, or `undated-000001`. Runs come oldest first.
+
+    A day is pending or stale if its mentions or its entities are.
+    """
 
     catalog: VersionStatus
     model: VersionStatus
@@ -42,15 +54,12 @@ class Status(msgspec.Struct):
     records: dict[str, int]
     runs: list[history.Run]
     suites: dict[str, history.SuiteResult]
+    entities: EntityStatus | None
+    """None in a workspace that has nothing for them."""
 
 
 def status(workspace: Workspace) -> Status:
-    model = _version_status(workspace.models)
-    card = (
-        json.loads((workspace.models.path(model.current) / "model.json").read_bytes())
-        if model.current
-        else {}
-    )
+    card = _card(workspace.models)
     inbox, receipts = scan_inbox(workspace, "tweets"), ledger.load(workspace)
     stored, past = partitions.load(workspace).values(), history.load(workspace)
     try:
@@ -58,9 +67,12 @@ def status(workspace: Workspace) -> Status:
     except DlocrlError as error:
         logger.warning("Stale days are not known until this is put right: %s", error)
         stamp = None
+    days = [(partition, stamp) for partition in stored]
+    if entity_stamp := current_stamp(workspace, "entities"):
+        days += [(partition, entity_stamp) for partition in partitions.load(workspace, "entities").values()]
     return Status(
         catalog=_version_status(workspace.catalogs),
-        model=model,
+        model=_version_status(workspace.models),
         metrics=card.get("metrics", {}),
         label_source=card.get("label_source"),
         tweets=sum(partition.tweets.rows for partition in stored),
@@ -73,12 +85,32 @@ def status(workspace: Workspace) -> Status:
             for dump in inbox.dumps
             if dump.digest in receipts and (refusal := receipts[dump.digest].refusal)
         },
-        pending_days=[partition.name for partition in stored if partition.is_pending],
-        stale_days=[partition.name for partition in stored if stamp and partition.is_stale(stamp)],
+        pending_days=sorted({day.name for day, _ in days if day.is_pending}),
+        stale_days=sorted({day.name for day, current in days if current and day.is_stale(current)}),
         records=ledger.record_counts(receipts.values()),
         runs=past.runs,
         suites=past.suites,
+        entities=_entity_status(workspace),
     )
+
+
+def _entity_status(workspace: Workspace) -> EntityStatus | None:
+    missing, card = missing_entity_input(workspace), _card(workspace.entity_models)
+    if not (missing or workspace.knowledge.current()):
+        return None
+    return EntityStatus(
+        knowledge=_version_status(workspace.knowledge),
+        model=_version_status(workspace.entity_models),
+        metrics=card.get("metrics", {}),
+        label_source=card.get("label_source"),
+        rows=sum(partition.mentions.rows for partition in partitions.load(workspace, "entities").values()),
+        missing=missing,
+    )
+
+
+def _card(models: Versions) -> Any:
+    current = models.current()
+    return json.loads((models.path(current) / "model.json").read_bytes()) if current else {}
 
 
 def _refused_by_catalog(workspace: Workspace) -> dict[str, str]:

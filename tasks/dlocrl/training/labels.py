@@ -3,7 +3,7 @@
 import logging
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from dlocrl.errors import DlocrlError
 from dlocrl.poi_ids import current_ids
-from dlocrl.readers import read_labels
+from dlocrl.readers import LabelFile, read_labels
 from dlocrl.store import deletions
 from dlocrl.store.dumps import Dump
 from dlocrl.workspace import Workspace
@@ -22,6 +22,9 @@ from dlocrl_models.labels import LabelledTweet, is_linkable
 logger = logging.getLogger(__name__)
 
 SPLITS = ("train", "dev", "test")
+MOST_UNLABELLED_TWEETS = 60_000
+# With fewer, luck would choose the best epoch and the better model.
+FEWEST_DEV_MENTIONS = 15
 _MOST_REJECTS_SHOWN = 10
 # CoNLL files bring their own types, and many of those are not places.
 _KIND_OF_TYPE = {
@@ -37,13 +40,26 @@ class Splits:
     dev: list[LabelledTweet]
     test: list[LabelledTweet]
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: len(tweets) for name, tweets in vars(self).items()}
+
+    def without_small_dev(self) -> "Splits":
+        if sum(len(tweet.mentions) for tweet in self.dev) >= FEWEST_DEV_MENTIONS:
+            return self
+        return Splits([*self.train, *self.dev], [], self.test)
+
 
 def read_splits(workspace: Workspace, dumps: Sequence[Dump], catalog_dir: Path) -> Splits:
+    return dealt(workspace, dumps, lambda path: read_label_file(workspace, path, catalog_dir))
+
+
+def dealt(workspace: Workspace, dumps: Sequence[Dump], read: Callable[[Path], list[LabelledTweet]]) -> Splits:
     """Files named for a split go to it; other tweets are dealt out by a hash of their text."""
     splits: dict[str, list[LabelledTweet]] = {name: [] for name in SPLITS}
     for dump in dumps:
         named = next((name for name in SPLITS if dump.path.name.lower().startswith(name)), None)
-        for tweet in _not_deleted(workspace, read_label_file(workspace, dump.path, catalog_dir)):
+        for tweet in not_deleted(workspace, read(dump.path)):
             splits[named or {0: "test", 1: "dev"}.get(_bucket(tweet), "train")].append(tweet)
     if not splits["dev"]:
         splits["dev"] = [tweet for tweet in splits["train"] if _bucket(tweet) == 1]
@@ -53,8 +69,26 @@ def read_splits(workspace: Workspace, dumps: Sequence[Dump], catalog_dir: Path) 
     return Splits(list(train.values()), splits["dev"], splits["test"])
 
 
+def unlabelled(workspace: Workspace, splits: Splits) -> list[LabelledTweet]:
+    from dlocrl.store.sampling import unlabelled_tweets
+
+    labelled = {tweet.text for split in vars(splits).values() for tweet in split}
+    rows = unlabelled_tweets(workspace, MOST_UNLABELLED_TWEETS, workspace.settings.training.seed).to_pylist()
+    return [
+        LabelledTweet(r["tweet_id"], r["text"], (), r["lat"], r["lon"])
+        for r in rows
+        if r["text"] not in labelled
+    ]
+
+
 def read_label_file(workspace: Workspace, path: Path, catalog_dir: Path) -> list[LabelledTweet]:
-    labels = read_labels(path)
+    tweets = read_checked(workspace, path, read_labels)
+    return _with_usable_links(_with_place_kinds(tweets, path), path, catalog_dir)
+
+
+def read_checked(workspace: Workspace, path: Path, read: Callable[[Path], LabelFile]) -> list[LabelledTweet]:
+    """Bad rows are reported and left out. Too many of them are an error."""
+    labels = read(path)
     for warning in labels.warnings:
         logger.warning("%s", warning)
     for reject in labels.rejects.slice(0, _MOST_REJECTS_SHOWN).to_pylist():
@@ -64,14 +98,14 @@ def read_label_file(workspace: Workspace, path: Path, catalog_dir: Path) -> list
         raise DlocrlError(
             f"{bad:,} of the {total:,} labels in {path.name} are unusable. Mend the lines above."
         )
-    return _with_usable_links(_with_place_kinds(labels.tweets, path), path, catalog_dir)
+    return labels.tweets
 
 
 def _bucket(tweet: LabelledTweet) -> int:
     return zlib.crc32(tweet.text.encode()) % 10
 
 
-def _not_deleted(workspace: Workspace, tweets: list[LabelledTweet]) -> list[LabelledTweet]:
+def not_deleted(workspace: Workspace, tweets: list[LabelledTweet]) -> list[LabelledTweet]:
     ids = {
         "tweet_id": pa.array([t.id for t in tweets], pa.string()),
         "author_id": pa.array([t.author_id for t in tweets], pa.string()),
