@@ -1,6 +1,5 @@
 """Small files in the published formats, and the tables that are built of them."""
 
-from itertools import count
 from xml.sax.saxutils import escape, quoteattr
 
 import pyarrow.parquet as pq
@@ -59,14 +58,14 @@ class Built:
 
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
-    """From the contents of files whose names say nothing of their formats."""
+    """From the contents of files. Those given by position have names that say nothing of their formats."""
 
-    def built(*contents):
-        folder, numbers = tmp_path_factory.mktemp("knowledge"), count(1)
-        paths = [folder / f"file{next(numbers)}" for _ in contents]
-        for path, content in zip(paths, contents, strict=True):
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        write_dictionary(paths, folder, folder)
+    def built(*contents, **files):
+        folder = tmp_path_factory.mktemp("knowledge")
+        files |= {f"file{number}": content for number, content in enumerate(contents, 1)}
+        for name, content in files.items():
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        write_dictionary([folder / name for name in files], folder, folder)
         return Built(folder)
 
     return built

@@ -132,8 +132,9 @@ def test_views_are_a_mean_a_day_over_every_file(build, dump, monkeypatch):
     hourly = "de Paris 99 0\nen Paris 10 0\nen.m Paris 20 0\nen.b Paris 99 0\nen Big_Apple 4 0\n"
     raw = b"en Caf%C3%A9_(film) 7 8123\r\nen \xff 1 2\nrubbish\nen paris 1 99\nen Talk:Paris 99 1"
     daily = 'en.wikipedia NYC null desktop 6 A2X4\nen.wikipedia "\\"Hi\\"" 7 mobile-web 3 B3\n'
+    bots = {"pageviews-20240101-spider": "en.wikipedia Paris 12 desktop 99 A99\n"}
     monthly = "en.wikibooks Paris 1 desktop 99 A99\nen.wikipedia Paris 12 desktop 100 A60^40\n"
-    built = build(dump(PAGES | {'"Hi"': ""}), gzip.compress(hourly.encode()), raw, daily, monthly)
+    built = build(dump(PAGES | {'"Hi"': ""}), gzip.compress(hourly.encode()), raw, daily, monthly, **bots)
     days = 2 / 24 + 1 + 30
     totals = {title: views * days for title, views in built.column("page_views").items() if views != 0}
     assert totals == pytest.approx({"Paris": 131, "New York": 10, "Café (film)": 7, '"Hi"': 3})

@@ -18,7 +18,7 @@ def test_one_table_with_any_figure_missing(build):
     built = build(
         "Our names\n\n"
         "Title;Name;Type;Count;In-links;Page views;Link probability;Summary\n"
-        "Tern_Air;Tern;company|airline;1.200;30;2,5;0,25;Flies.\n"
+        "Tern_Air;Tern;company|airline;1.200;30;1.002,5;0,25;Flies.\n"
         "Tern Air;TERN;company;5;30;;;\n"
         ";;;;;;;\n"
         "http://dbpedia.org/resource/Tern_%28bird%29;tern;NA;;;;;\n"
@@ -26,7 +26,7 @@ def test_one_table_with_any_figure_missing(build):
     )
     assert [list(row.values())[1:] for row in built.entities.values()] == [
         ["Tern (bird)", None, None, [], None],
-        ["Tern Air", 30, 2.5, ["airline", "company"], "Flies."],
+        ["Tern Air", 30, 1002.5, ["airline", "company"], "Flies."],
         ["None", None, None, ["band"], None],
     ]
     airline, bird = built.names["tern", "Tern Air"], built.names["tern", "Tern (bird)"]

@@ -65,7 +65,7 @@ def test_typed_labels_need_a_type(saved):
 
 
 def test_parts_of_speech(saved):
-    labels = read_pos(saved("Token\tTag\nI\tO\n#go\t#\n\xa0\tG\n,\t,\n\nno tag here\nok\t!\n\n#\tG\n"))
+    labels = read_pos(saved('Token\tTag\nI\tO\n#go\t#\n\xa0\tG\n","\t","\n\nno tag\nok\t!\n\n#\tG\n'))
     assert spans(labels) == {
         "I #go \xa0 ,": [("I", "O", None), ("#go", "#", None), (",", ",", None)],
         "#": [("#", "G", None)],

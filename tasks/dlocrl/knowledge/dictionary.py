@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+from duckdb.func import PythonUDFType
 
 from dlocrl.catalog.folder import table_path, write_tables
 from dlocrl.errors import DlocrlError, RefusedFileError
@@ -59,7 +60,7 @@ def _new_database(scratch: Path) -> duckdb.DuckDBPyConnection:
     database.execute("SET memory_limit = ?", [MEMORY_LIMIT])
     # It would turn "the first row of each group" into an aggregate of strings, which cannot spill.
     database.execute("SET disabled_optimizers = 'top_n_window_elimination'")
-    database.create_function("name_key", _name_keys, ["VARCHAR"], "VARCHAR", type="arrow")
+    database.create_function("name_key", _name_keys, ["VARCHAR"], "VARCHAR", type=PythonUDFType.ARROW)
     _run_scripts(database, "inputs")
     return database
 

@@ -23,7 +23,7 @@ def is_page_views(member: Member) -> bool:
 def read_page_views(member: Member, language: str) -> Batches:
     """The views of one Wikipedia on all devices, and then the time that the file covers."""
     wiki = re.escape(language).encode() + rb"(?:\.m|\.zero|\.wikipedia)?"
-    line = re.compile(rb"\n" + wiki + rb" (\S+) " + _FIGURES + rb"(?=\n)")
+    line = re.compile(rb"\n" + wiki + rb" (\S+) " + _FIGURES + rb" *(?=\n)")
     hours = 0
     for block in blocks(member, _LINE):
         if rows := line.findall(block):

@@ -15,6 +15,7 @@ from dlocrl.readers.values import (
     as_count,
     as_list,
     as_number,
+    extract,
     is_stated,
     matches,
     not_blank,
@@ -42,9 +43,12 @@ _HEADERS = Headers(
 
 
 def _as_mean(values: pa.Array) -> pa.Array:
-    # "1,234" is a thousand and more, or little over one.
-    is_clear = pc.invert(matches(present(values), r"^[1-9]\d{0,2},\d{3}$"))
-    means = pc.coalesce(as_number(values), as_count(values).cast(pa.float64()))
+    text = present(values)
+    # "1,234" is a thousand and more, or little over one. In "1,234.5" and "1.234,5" the last mark tells.
+    is_clear = pc.invert(matches(text, r"^[1-9]\d{0,2},\d{3}$"))
+    whole = as_count(extract(text, r"^(?P<value>.+)[.,]\d+$")).cast(pa.float64())
+    grouped = pc.add(whole, as_number(extract(text, r"(?P<value>[.,]\d+)$")))
+    means = pc.coalesce(as_number(values), as_count(values).cast(pa.float64()), grouped)
     return only(pc.and_(is_clear, pc.greater_equal(means, 0)), means)
 
 

@@ -17,6 +17,8 @@ from dlocrl.readers.text import as_utf8
 
 logger = logging.getLogger(__name__)
 
+# Published beside each file of people's views, from which nothing but the name tells them.
+_BOTS_VIEWS = re.compile(r"pageviews-\d+-(?:spider|automated)\b")
 _MULTISTREAM_INDEX = re.compile(rb"\d+:\d+:.+")
 
 
@@ -43,6 +45,8 @@ def _read(member: Member, name: str, language: str, article_numbers: Iterator[in
             yield from entity_types.read_wikidata(member, language)
         elif entity_types.is_dbpedia(member):
             yield from entity_types.read_dbpedia(member, language)
+        elif _BOTS_VIEWS.search(name):
+            logger.info("%s counts the views of bots, and is left out.", name)
         elif page_views.is_page_views(member):
             yield from page_views.read_page_views(member, language)
         elif is_mostly(_MULTISTREAM_INDEX, member):

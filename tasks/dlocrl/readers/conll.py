@@ -11,13 +11,13 @@ from dlocrl.readers.records import Reject
 from dlocrl.readers.text import NOT_UTF8, lines
 
 NO_TAG = "a line has no token or no tag such as O or B-LOC"
-NO_POS_TAG = "a line is not one token and its tag"
+NO_POS_TAG = "a line is not one token, a tab and its tag"
 
 _TAG = r"(?P<tag>[Oo]|[BILUESbilues][-_][^\s,;]+)"
 # The token is the first column and the tag the last. A spreadsheet may have put commas between them.
 _SPACED = re.compile(rf"[ \t]*(?P<token>[^ \t]+)[ \t](?:.*[ \t])?{_TAG}")
 _DELIMITED = re.compile(rf'(?P<token>"(?:[^"]|"")+"|[^ \t]+)[,;]{_TAG}')
-_POS = re.compile(r"[ \t]*([^ \t]+)[ \t]+([^ \t]+)")
+_POS = re.compile(r"[ \t]*([^ \t]+) *\t[ \t]*([^ \t]+)")
 _POS_HEADER = re.compile(r"(?:token|word)\s+(?:tag|pos|pos_tag)", re.IGNORECASE)
 
 
@@ -83,16 +83,17 @@ def _token_and_tag(line: str) -> tuple[str, str] | None:
     if match := _SPACED.fullmatch(line):
         return match["token"], match["tag"]
     if match := _DELIMITED.fullmatch(line):
-        token = match["token"]
-        return token[1:-1].replace('""', '"') if len(token) > 2 and token[0] == token[
-            -1
-        ] == '"' else token, match["tag"]
+        return _unquoted(match["token"]), match["tag"]
     return None
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell
 
 
 def _token_and_pos(line: str) -> tuple[str, str] | None:
     match = _POS.fullmatch(line)
-    return (match[1], match[2]) if match and not _POS_HEADER.fullmatch(line) else None
+    return (_unquoted(match[1]), _unquoted(match[2])) if match and not _POS_HEADER.fullmatch(line) else None
 
 
 def _pos_record(pairs: list[tuple[str, str]]) -> Json:

@@ -63,9 +63,9 @@ def neel_records(member: Member, texts: dict[str, str]) -> Iterator[Found | Reje
             first_lines.setdefault(found[1], number)
             span = {"start": int(found[2]), "end": int(found[3])}
             mentions[found[1]].append(span | {"title": found[4], "kind": found[5]})
-        elif tweet_id := re.match(r"\d+", text):
+        elif tweet_id := re.search(r"\d+", text):
             spoilt.add(tweet_id[0])
-            fault = "the tweet is not in the .tsv file" if found else "the line has no span or no entity"
+            fault = "the tweet is not in the .tsv file" if found else "the line has no id, span or entity"
             yield Reject(number, fault, text, tweet_id[0])
     if not mentions:
         raise _unpaired("none of its tweets is in the .tsv file")
