@@ -21,9 +21,8 @@ from dlocrl_models.recogniser.features import featurise
 from dlocrl_models.recogniser.tagger import Recogniser
 from dlocrl_models.scoring import UNLINKED_KIND
 from dlocrl_models.text.tokens import tokenise
-from dlocrl_models.vectors import WordVectors
+from dlocrl_models.vectors import VECTORS_FOLDER, WordVectors
 
-VECTORS_FOLDER = "vectors"
 CANDIDATES_KEPT = 5
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from dlocrl_models.annotator import VECTORS_FOLDER, Annotator
+from dlocrl_models.annotator import Annotator
 from dlocrl_models.calibration import Logistic, log_odds
 from dlocrl_models.evaluation import annotate_labelled
 from dlocrl_models.gazetteer.tables import KINDS
@@ -21,7 +21,7 @@ from dlocrl_models.recogniser.tagger import Recogniser
 from dlocrl_models.scoring import Prediction, judge_links
 from dlocrl_models.settings import ModelSettings
 from dlocrl_models.vector_sources import load_vectors
-from dlocrl_models.vectors import WordVectors
+from dlocrl_models.vectors import VECTORS_FOLDER, WordVectors
 from dlocrl_models.weak.city import City
 from dlocrl_models.weak.supply import WeakSupply
 

@@ -12,6 +12,7 @@ from dlocrl_models.text.hashtags import Pieces, Vocabulary
 from dlocrl_models.text.names import name_words
 from dlocrl_models.text.tokens import Words
 
+VECTORS_FOLDER = "vectors"
 # High enough that a word is spelt out in known pieces wherever that is possible.
 _UNKNOWN_COST = 40.0
 

@@ -8,8 +8,18 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from dlocrl_models.arrays import Array, owners
 from dlocrl_models.recogniser.examples import Example, Label
+from dlocrl_models.recogniser.features import Inputs
+from dlocrl_models.recogniser.spans import Chain, Spans, likely_spans
+from dlocrl_models.recogniser.tagger import Recogniser
+from dlocrl_models.settings import NO_TEACHER, ModelSettings
 from dlocrl_models.storage import read_json
+from dlocrl_models.text.tokens import LOWER_CASE, PLAIN, tokenise
+
+SPAN_FLOOR = 0.02
+# From fewer labels a transformer learns less than the first student already knows.
+FEWEST_TEACHER_MENTIONS = 200
 
 Lessons = dict[str, tuple[Label, ...]]
 
@@ -19,6 +29,43 @@ class Pool(NamedTuple):
 
     taught: Sequence[Example]
     untaught: Sequence[Example]
+
+
+class Mix(NamedTuple):
+    """The teacher and the student err differently, and together beat either.
+
+    Both are overconfident, so the weights sum to less than one. `outside` favours no name at all, to undo
+    their training on samples that were rich in names.
+    """
+
+    teacher: float
+    student: float
+    outside: float
+
+    def spans(self, taught: Array, student: Recogniser, inputs: Inputs, floor: float) -> Spans:
+        emissions = self.teacher * taught + self.student * student.emissions(inputs)
+        emissions[:, 0] += self.outside
+        chain = Chain(*(self.student * scores for scores in student.chain))
+        return likely_spans(emissions, inputs.tokens.offsets, chain, floor)
+
+
+def can_teach(settings: ModelSettings, train: Sequence[Example]) -> bool:
+    mentions = sum(len(example.labels) for example in train)
+    return settings.teacher != NO_TEACHER and mentions >= FEWEST_TEACHER_MENTIONS
+
+
+def most_alike(pool: Sequence[Example], train: Sequence[Example], count: int) -> list[Example]:
+    """Those whose lower-case words are likelier in `train` than in the pool: its language and its topics."""
+    tokens = tokenise([example.text for example in (*train, *pool)])
+    is_plain = (tokens.words.shape == LOWER_CASE) & (tokens.words.marker == PLAIN)
+    text, word = (
+        owners(tokens.offsets)[is_plain[tokens.word]] - len(train),
+        tokens.word[is_plain[tokens.word]],
+    )
+    ours, theirs = (np.bincount(word[chosen], minlength=len(is_plain)) for chosen in (text < 0, text >= 0))
+    evidence = np.log((ours + 0.5) / (theirs * ours.sum() / max(theirs.sum(), 1) + 0.5))
+    totals, lengths = (np.bincount(text[text >= 0], w, len(pool)) for w in (evidence[word[text >= 0]], None))
+    return [pool[i] for i in np.argsort(-totals / (lengths + 2), kind="stable")[:count]]
 
 
 def most_doubtful(pool: Sequence[Example], count: int, rng: np.random.Generator) -> list[Example]:

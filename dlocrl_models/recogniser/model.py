@@ -13,6 +13,8 @@ from dlocrl_models.recogniser import spans
 from dlocrl_models.recogniser.features import CHARACTER_IDS, Inputs
 
 CONVOLUTION_WIDTH = 3
+# An exponential that underflows is ten times as slow, so impossible steps are shut out only in decoding.
+_NEARLY_FORBIDDEN = -20.0
 
 
 class RecogniserShape(Struct, frozen=True):
@@ -102,7 +104,7 @@ class RecogniserNet(nn.Module):
         self.dropout = nn.Dropout(0.25)
         with torch.no_grad():
             for scores, limits in zip(self.transitions(), spans.constraints(len(shape.kinds)), strict=True):
-                scores.copy_(torch.from_numpy(limits))
+                scores.copy_(torch.from_numpy(limits).clamp(min=_NEARLY_FORBIDDEN))
 
     def transitions(self) -> tuple[Tensor, Tensor, Tensor]:
         return self.crf.start_transitions, self.crf.transitions, self.crf.end_transitions

@@ -1,6 +1,5 @@
 """How the recogniser is trained: a first student, a pool labelled by a teacher, a second student."""
 
-import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,30 +10,29 @@ from msgspec.structs import replace
 from dlocrl_models.calibration import Logistic, log_odds
 from dlocrl_models.recogniser.examples import Encoder, Example, labelled_by
 from dlocrl_models.recogniser.lessons import (
+    SPAN_FLOOR,
     Lessons,
+    Mix,
     Pool,
-    as_lessons,
+    can_teach,
     most_doubtful,
     read_lessons,
     with_lessons,
     write_lessons,
 )
 from dlocrl_models.recogniser.model import RecogniserNet
+from dlocrl_models.recogniser.sampling import Sampler
 from dlocrl_models.recogniser.tagger import Recogniser
 from dlocrl_models.recogniser.trainer import are_labelled, as_recogniser, fit_recogniser, new_network
-from dlocrl_models.settings import NO_TEACHER, ModelSettings
+from dlocrl_models.settings import ModelSettings
 from dlocrl_models.weak.supply import WeakSupply, is_held_out
-
-log = logging.getLogger(__name__)
 
 WEAK_EPOCHS, LABELLED_EPOCHS, TEACHER_EPOCHS, POOL_EPOCHS = 3, 6, 4, 10
 WEAK_PER_EPOCH = 12_000
 UNTAUGHT_PER_EPOCH = 4_000
-MOST_TAUGHT = 28_000
-# From fewer labels a transformer learns less than the first student already knows.
-FEWEST_TEACHER_MENTIONS = 200
+MOST_TAUGHT = 24_000
+MIX = Mix(teacher=0.45, student=0.4, outside=0.3)
 MOST_TEACHER_EXAMPLES = 4_000
-SPAN_FLOOR = 0.02
 
 
 class Recipe:
@@ -51,6 +49,7 @@ class Recipe:
         self._train, self.dev, self._supply, self.encoder = train, dev, supply, encoder
         self._settings, self._lessons_file = settings, lessons_file
         self._rng = np.random.default_rng(settings.seed)
+        self._sampler = Sampler(self._rng)
         torch.manual_seed(settings.seed)
 
     def run(self) -> Recogniser:
@@ -62,13 +61,13 @@ class Recipe:
 
         def weak_epoch() -> list[Example]:
             return [
-                *self._varied(self._balanced(weak, WEAK_PER_EPOCH)),
+                *self._sampler.varied(self._sampler.balanced(weak, WEAK_PER_EPOCH)),
                 *self._supply.sentences(),
                 *self._train,
             ]
 
         def labelled_epoch() -> list[Example]:
-            return [*self._labelled(), *self._some(self._supply.sentences(), len(self._train) // 4)]
+            return [*self._labelled(), *self._sampler.some(self._supply.sentences(), len(self._train) // 4)]
 
         self._fit("Recogniser on weak labels", net, weak_epoch, WEAK_EPOCHS, 8e-3)
         if self._train:
@@ -82,8 +81,7 @@ class Recipe:
         pool = [e for text, e in texts.items() if text not in known and not is_held_out(text)]
         inputs = self.encoder.inputs(pool)
         pool = labelled_by(as_recogniser(student).likely_spans(inputs, SPAN_FLOOR / 4), pool, inputs.tokens)
-        has_enough = sum(len(example.labels) for example in self._train) >= FEWEST_TEACHER_MENTIONS
-        if self._settings.teacher == NO_TEACHER or not has_enough or not pool:
+        if not (pool and can_teach(self._settings, self._train)):
             return Pool([], pool)
         lessons = read_lessons(self._lessons_file) if self._lessons_file else None
         if lessons is None:
@@ -95,9 +93,9 @@ class Recipe:
     def second_student(self, net: RecogniserNet, pool: Pool) -> RecogniserNet:
         def epoch() -> list[Example]:
             sentences = self._supply.sentences()
-            written = self._some(sentences, len(sentences) // 3) if self._train else sentences
-            untaught = self._balanced(pool.untaught, UNTAUGHT_PER_EPOCH)
-            return [*self._varied([*pool.taught, *untaught]), *self._labelled(), *written]
+            written = self._sampler.some(sentences, len(sentences) // 3) if self._train else sentences
+            untaught = self._sampler.balanced(pool.untaught, UNTAUGHT_PER_EPOCH)
+            return [*self._sampler.varied([*pool.taught, *untaught]), *self._labelled(), *written]
 
         # With this many examples, the danger is learning too little.
         net.dropout.p = 0.1 if pool.taught else net.dropout.p
@@ -108,16 +106,20 @@ class Recipe:
         from dlocrl_models.recogniser.teacher import Teacher  # Importing transformers takes seconds.
 
         def epoch() -> list[Example]:
-            chosen = self._balanced(self._train, min(int(0.7 * len(self._train)), MOST_TEACHER_EXAMPLES))
-            return self._varied(chosen, hidden_share=0.1)
+            count, swap = (
+                min(int(0.8 * len(self._train)), MOST_TEACHER_EXAMPLES),
+                self._supply.writer.with_other_names,
+            )
+            chosen = [
+                swap(e, self.encoder.kinds) if e.labels and self._rng.random() < 0.15 else e
+                for e in self._sampler.balanced(self._train, count)
+            ]
+            written = self._sampler.some(self._supply.sentences(), count // 6)
+            return self._sampler.varied([*chosen, *written], hidden_share=0.1)
 
-        teacher = Teacher(self._settings.teacher, self.encoder, student)
+        teacher = Teacher.pretrained(self._settings.teacher, self.encoder, student)
         teacher.fit(epoch, self._epochs(TEACHER_EPOCHS), self._rng)
-        log.info("The teacher labels %s texts", f"{len(examples):,}")
-        inputs = self.encoder.inputs(examples)
-        return as_lessons(
-            labelled_by(teacher.likely_spans(examples, inputs, SPAN_FLOOR), examples, inputs.tokens)
-        )
+        return teacher.lessons(examples, as_recogniser(student), MIX)
 
     def finish(self, net: RecogniserNet) -> Recogniser:
         recogniser, inputs = as_recogniser(net), self.encoder.inputs(self.dev)
@@ -138,26 +140,4 @@ class Recipe:
         """The labelled tweets, and again those that name a place, with other names in."""
         swap, kinds = self._supply.writer.with_other_names, self.encoder.kinds
         swapped = [swap(example, kinds) for example in self._train if example.labels]
-        return self._varied([*self._train, *swapped], hidden_share=0.2)
-
-    def _some(self, examples: Sequence[Example], count: int) -> list[Example]:
-        return [examples[i] for i in self._rng.permutation(len(examples))[:count]]
-
-    def _balanced(self, examples: Sequence[Example], count: int) -> list[Example]:
-        """A sample of which about half may name a place, since most tweets teach nothing new."""
-        has_place = [any(label.probability > 0.05 for label in example.labels) for example in examples]
-        named = self._some([e for e, has in zip(examples, has_place, strict=True) if has], int(0.55 * count))
-        return named + self._some(
-            [e for e, has in zip(examples, has_place, strict=True) if not has], count - len(named)
-        )
-
-    def _varied(self, examples: Sequence[Example], hidden_share: float = 0.6) -> list[Example]:
-        """With case noise, and with some geotags hidden."""
-        varied = []
-        for example, case, hide in zip(examples, *self._rng.random((2, len(examples))), strict=True):
-            text = (
-                example.text.lower() if case < 0.1 else example.text.upper() if case < 0.11 else example.text
-            )
-            example = example._replace(text=text) if len(text) == len(example.text) else example
-            varied.append(example._replace(lat=None, lon=None) if hide < hidden_share else example)
-        return varied
+        return self._sampler.varied([*self._train, *swapped], hidden_share=0.2)

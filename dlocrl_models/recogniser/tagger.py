@@ -13,7 +13,7 @@ from dlocrl_models.networks import batches_by_length, best_device, with_weights
 from dlocrl_models.recogniser.fast import FastRecogniser
 from dlocrl_models.recogniser.features import Inputs
 from dlocrl_models.recogniser.model import RecogniserNet, RecogniserShape, make_batch
-from dlocrl_models.recogniser.spans import Chain, Spans, best_spans, likely_spans
+from dlocrl_models.recogniser.spans import Chain, Spans, best_spans, constraints, likely_spans
 from dlocrl_models.storage import load_network, save_network
 
 _TEXTS_PER_GPU_BATCH = 2048
@@ -28,7 +28,8 @@ class RecogniserConfig(Struct, frozen=True):
 class Recogniser:
     def __init__(self, weights: Mapping[str, Array], config: RecogniserConfig) -> None:
         self.weights, self.config = weights, config
-        self.chain = Chain(*(weights[f"crf.{part}transitions"] for part in ("start_", "", "end_")))
+        learnt = (weights[f"crf.{part}transitions"] for part in ("start_", "", "end_"))
+        self.chain = Chain(*map(np.add, learnt, constraints(len(config.shape.kinds))))
         self.fast = FastRecogniser(weights)
         self._on_gpu = self.network().to(best_device()) if best_device().type == "cuda" else None
 

@@ -1,8 +1,10 @@
 """A transformer, fine-tuned on the labels, that labels more tweets for the small recogniser to learn from."""
 
-import copy
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -11,71 +13,67 @@ import transformers
 from torch import Tensor, nn
 
 from dlocrl_models.arrays import Array, owners, padded, values_of
-from dlocrl_models.networks import batches_by_length, best_device, fit, mixed_precision, progress
-from dlocrl_models.recogniser.examples import Encoder, Example
+from dlocrl_models.networks import (
+    batches_by_length,
+    best_device,
+    fit,
+    mixed_precision,
+    progress,
+    weights_of,
+    with_weights,
+)
+from dlocrl_models.recogniser.examples import Encoder, Example, labelled_by
 from dlocrl_models.recogniser.features import Inputs
-from dlocrl_models.recogniser.model import PreLabel, RecogniserNet, make_batch
-from dlocrl_models.recogniser.spans import ROLES, Chain, Spans, constraints, likely_spans
-from dlocrl_models.recogniser.trainer import as_recogniser
+from dlocrl_models.recogniser.lessons import SPAN_FLOOR, Lessons, Mix, as_lessons
+from dlocrl_models.recogniser.model import RecogniserNet, RecogniserShape, make_batch
+from dlocrl_models.recogniser.spans import tag_count
+from dlocrl_models.recogniser.tagger import Recogniser
+from dlocrl_models.recogniser.transformer import TeacherNet
 from dlocrl_models.settings import NO_TEACHER, SourceError
+from dlocrl_models.storage import load_network, save_network
 from dlocrl_models.text.tokens import LINK
 
-# On a CPU, the top layers are dropped and the bottom ones frozen, which nearly halves the time.
-KEPT_SHARE, FROZEN_SHARE = 0.75, 0.25
+log = logging.getLogger(__name__)
+
 MOST_PIECES = 160
 PIECES_PER_TOKEN = 6
 BATCH_SIZE = 16
-TEACHER_SHARE = 0.6
 # Shown every match, it would trust them, and miss the names that no list holds.
 UNHINTED_SHARE = 0.25
 
-
-class TeacherNet(nn.Module):
-    def __init__(self, name: str, student: RecogniserNet, is_trimmed: bool) -> None:
-        super().__init__()
-        self.body = transformers.AutoModel.from_pretrained(name)
-        layers = next(module for module in self.body.modules() if isinstance(module, nn.ModuleList))
-        frozen = int(len(layers) * FROZEN_SHARE) * is_trimmed
-        if is_trimmed:
-            del layers[max(round(len(layers) * KEPT_SHARE), 1) :]
-        self.body.requires_grad_(False)
-        layers[frozen:].requires_grad_(True)
-        size, shape = self.body.config.hidden_size, student.shape
-        # The student has already learnt what an alias match is worth.
-        self.pre_label: PreLabel = copy.deepcopy(student.pre_label)
-        pre_label_size = len(ROLES) * shape.pre_label_size
-        self.hint = nn.Linear(pre_label_size, size, bias=False)
-        nn.init.normal_(self.hint.weight, std=0.01)
-        self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(size + pre_label_size, student.crf.num_tags))
-        self._hints = torch.zeros(0)
-        layers[frozen].register_forward_pre_hook(self._add_hints)
-
-    def _add_hints(self, _: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (arguments[0] + self._hints, *arguments[1:])
-
-    def forward(self, pieces: Tensor, token_of_piece: Tensor, pre_labels: Tensor) -> Tensor:
-        """`token_of_piece` is -1 for padding and -2 for special pieces. A token is the mean of its pieces."""
-        steps = torch.arange(pre_labels.shape[1], device=pieces.device)
-        belongs = (token_of_piece[:, :, None] == steps).float()  # (texts, pieces, steps)
-        self._hints = belongs @ self.hint(pre_labels)
-        states = self.body(input_ids=pieces, attention_mask=token_of_piece != -1).last_hidden_state
-        tokens = (belongs / belongs.sum(dim=1, keepdim=True).clamp(min=1)).transpose(1, 2) @ states
-        logits: Tensor = self.head(torch.cat([tokens, pre_labels], dim=2))
-        # Of the tokens past the end of a long text, it has no opinion.
-        return logits.float() * belongs.amax(dim=1)[:, :, None]
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
 
 
 class Teacher:
-    def __init__(self, name: str, encoder: Encoder, student: RecogniserNet) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        self._encoder, self._student, self._device = encoder, as_recogniser(student), best_device()
+    def __init__(self, net: TeacherNet, tokenizer: Any, encoder: Encoder) -> None:
+        self._device, self._tokenizer, self._encoder = best_device(), tokenizer, encoder
+        self.net, self._tokenising = net.to(self._device).eval(), Lock()
+
+    @classmethod
+    def pretrained(cls, name: str, encoder: Encoder, student: RecogniserNet) -> "Teacher":
         try:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-            self.net = TeacherNet(name, student, is_trimmed=self._device.type == "cpu").to(self._device)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+            net = TeacherNet(transformers.AutoModel.from_pretrained(name), student.shape)
         except (OSError, ValueError) as error:
             advice = f'Name a hub model or a folder, or "{NO_TEACHER}" to train without one.'
             raise SourceError(f"The teacher {name!r} could not be loaded: {error}\n{advice}") from error
+        # The student has already learnt what a match is worth.
+        net.pre_label.load_state_dict(student.pre_label.state_dict())
+        net.train_only_layers(are_lower_frozen=best_device().type == "cpu")
+        return cls(net, tokenizer, encoder)
+
+    def save(self, folder: Path) -> None:
+        save_network(folder, "teacher", weights_of(self.net), self.net.shape)
+        self.net.body.config.save_pretrained(folder)
+        self._tokenizer.save_pretrained(folder)
+
+    @classmethod
+    def load(cls, folder: Path, encoder: Encoder) -> "Teacher":
+        weights, shape = load_network(folder, "teacher", RecogniserShape)
+        body = transformers.AutoModel.from_config(transformers.AutoConfig.from_pretrained(folder))
+        net = with_weights(TeacherNet(body, shape), weights)
+        return cls(net, transformers.AutoTokenizer.from_pretrained(folder), encoder)
 
     def fit(self, draw_epoch: Callable[[], Sequence[Example]], epochs: int, rng: np.random.Generator) -> None:
         def loss(inputs: Inputs, pieces: Sequence[Array], shares: Array, texts: Array) -> Tensor:
@@ -105,19 +103,17 @@ class Teacher:
         ]
         fit("Teacher", self.net, torch.optim.AdamW(groups, fused=True), epoch_losses, epochs)
 
-    def likely_spans(self, examples: Sequence[Example], inputs: Inputs, floor: float) -> Spans:
-        """With the student's opinion mixed in: they err differently, and together beat either."""
-        student, rest = self._student, 1 - TEACHER_SHARE
-        emissions = TEACHER_SHARE * self.emissions(examples, inputs) + rest * student.emissions(inputs)
-        limits = constraints(len(self._encoder.kinds))
-        chain = Chain(*(rest * learnt + limit for learnt, limit in zip(student.chain, limits, strict=True)))
-        return likely_spans(emissions, inputs.tokens.offsets, chain, floor)
+    def lessons(self, examples: Sequence[Example], student: Recogniser, mix: Mix) -> Lessons:
+        log.info("The teacher labels %s texts", f"{len(examples):,}")
+        inputs = self._encoder.inputs(examples)
+        spans = mix.spans(self.emissions(examples, inputs), student, inputs, SPAN_FLOOR)
+        return as_lessons(labelled_by(spans, examples, inputs.tokens))
 
     @torch.inference_mode()
     def emissions(self, examples: Sequence[Example], inputs: Inputs) -> Array:
         """(tokens, tags) log-probabilities."""
         offsets, pieces = inputs.tokens.offsets, self._pieces(examples, inputs)
-        emissions = np.zeros((offsets[-1], len(self._student.chain.start)), np.float32)
+        emissions = np.zeros((offsets[-1], tag_count(len(self._encoder.kinds))), np.float32)
         size = 48 if self._device.type == "cpu" else 512
         for texts in progress(_batches(inputs, pieces, size), "Teacher labels tweets"):
             emissions[values_of(offsets, texts)] = (
@@ -134,10 +130,10 @@ class Teacher:
         )
         written = [" http" if link else _spaced(examples[row].text, a, b) for row, a, b, link in places]
         distinct = list(set(written))
-        ids = dict(
-            zip(distinct, self._tokenizer(distinct, add_special_tokens=False)["input_ids"], strict=True)
-        )
-        opening, closing = self._tokenizer("")["input_ids"]
+        with self._tokenising:
+            bare = self._tokenizer(["", *distinct], add_special_tokens=False)["input_ids"][1:]
+            opening, closing = self._tokenizer("")["input_ids"]
+        ids = dict(zip(distinct, bare, strict=True))
         texts = []
         for first, stop in zip(tokens.offsets.tolist(), tokens.offsets[1:].tolist(), strict=False):
             pairs = [

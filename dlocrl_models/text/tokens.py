@@ -1,5 +1,6 @@
 """The tokeniser. It works on whole batches, and makes no Python object per token."""
 
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,15 @@ def tokenise(texts: Texts) -> Tokens:
     codes, text_offsets = code_points(texts)
     offsets, start, end, word, word_codes, word_offsets = _scan(codes, text_offsets, ALPHABET)
     return Tokens(offsets, start, end, word, Words(*_describe(word_codes, word_offsets, ALPHABET)))
+
+
+def without_case(tokens: Tokens) -> Tokens:
+    """The same tokens, as if typed with no capitals."""
+    words = tokens.words
+    code_points([ascii_lowercase])  # So that `ALPHABET` covers them.
+    codes = np.where((words.codes >= ord("A")) & (words.codes <= ord("Z")), words.codes | 32, words.codes)
+    shape = np.where(words.shape <= MIXED_CASE, LOWER_CASE, words.shape)
+    return tokens._replace(words=words._replace(codes=codes, shape=shape))
 
 
 def key_hashes(texts: Texts) -> Array:

@@ -38,7 +38,7 @@ def test_teacher_learns_from_the_pre_labels(tiny_bert, annotator, labelled):
     encoder = PlaceEncoder(KINDS, annotator.vectors, annotator.gazetteer)
     examples, teacher = (
         encoder.examples(labelled),
-        Teacher(tiny_bert, encoder, annotator.recogniser.network()),
+        Teacher.pretrained(tiny_bert, encoder, annotator.recogniser.network()),
     )
     inputs = encoder.inputs(examples[:100])
 
@@ -74,6 +74,6 @@ def test_training_with_a_teacher_and_vectors_from_its_token_table(
 def test_a_source_that_cannot_be_had_names_the_way_out(annotator, tmp_path):
     encoder = PlaceEncoder(KINDS, annotator.vectors, annotator.gazetteer)
     with pytest.raises(SourceError, match='"none"'):
-        Teacher(str(tmp_path), encoder, annotator.recogniser.network())
+        Teacher.pretrained(str(tmp_path), encoder, annotator.recogniser.network())
     with pytest.raises(SourceError, match='"learned"'):
         load_vectors(str(tmp_path), [], 0)

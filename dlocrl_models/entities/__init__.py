@@ -1,0 +1,1 @@
+"""Typed entities by entity linking (Yamada, Takeda and Takefuji, 2015)."""
