@@ -1,9 +1,9 @@
 """Every accuracy figure in the docs, as means over seeds.
 
-    python benchmarks/accuracy.py DATA_FOLDER WORK_FOLDER [--seeds 13 14 15] [--parts labels no-labels ...]
+    python benchmarks/accuracy.py DATA_FOLDER WORK_FOLDER [--seeds 13 14 15] [--parts taught fold ...]
 
-DATA_FOLDER holds `nyc/` and `harveyner/`. Models and figures are kept in WORK_FOLDER, so a stopped run
-resumes, and several processes can share the work. The teacher is trained once and serves every seed.
+DATA_FOLDER holds `nyc/`, `harveyner/` and `bulk/`. Models and figures are kept in WORK_FOLDER, so a
+stopped run resumes, and several processes can share the work. One teacher serves every seed.
 """
 
 import argparse
@@ -45,9 +45,9 @@ ATTENTIONS = {
 FOLDS = 3
 
 
-class NewYork:
+class Benchmark:
     def __init__(self, data: Path, work: Path) -> None:
-        self.work = work
+        self.data, self.work, data = data, work, data / "nyc"
         with FileLock(work / "workspace.lock"):
             workspace = Workspace.create(work / "workspace")
             if workspace.catalogs.current() is None:
@@ -143,6 +143,12 @@ class NewYork:
         )
         return {"calibration": calibration_rows(self._trained(training), tweets[seed % FOLDS :: FOLDS])}
 
+    def harvey(self, seed: int) -> Figures:
+        return harvey.run(self.data, seed, self.work / "harvey-lessons.json")
+
+    def harvey_untaught(self, seed: int) -> Figures:
+        return harvey.run(self.data, seed, None)
+
     def _trained(self, training: Training) -> Annotator:
         return training.annotator(training.recipe(self.vectors).run(), self.linker(training)[0], self.vectors)
 
@@ -170,7 +176,7 @@ def summarise(runs: list[Figures], path: str = "") -> Iterator[str]:
 
 
 def main() -> None:
-    parts = ["ablations", "untaught", "taught", "unlabelled", "fold", "harvey"]
+    parts = ["ablations", "untaught", "taught", "unlabelled", "fold", "harvey", "harvey-untaught"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
@@ -180,20 +186,14 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("dlocrl_models").setLevel(logging.INFO)
     arguments.work.mkdir(parents=True, exist_ok=True)
-    city = NewYork(arguments.data / "nyc", arguments.work)
+    benchmark = Benchmark(arguments.data, arguments.work)
     for part in arguments.parts:
         runs = []
         for seed in arguments.seeds:
             path = arguments.work / f"{part}-{seed}.json"
             with FileLock(path.with_suffix(".json.lock")):
                 if not path.exists():
-                    is_harvey = part == "harvey"
-                    figures = (
-                        harvey.run(arguments.data / "harveyner", seed)
-                        if is_harvey
-                        else getattr(city, part)(seed)
-                    )
-                    path.write_text(json.dumps(figures))
+                    path.write_text(json.dumps(getattr(benchmark, part.replace("-", "_"))(seed)))
             runs.append(json.loads(path.read_text()))
         print(*summarise(runs, part), sep="\n", flush=True)
 

@@ -1,23 +1,25 @@
 """The same recogniser and recipe on HarveyNER (Chen, Xu, Zhang and Huang, 2022), for `accuracy.py`.
 
-There is no catalogue, so the names that recur in the training split stand in for one. Those seen once stay
-out of it, and teach the network what an unknown name looks like. Training tweets stand in for check-in
-comments, each written at the places that it names, to show how often a name is really meant as a place.
+There is no catalogue, so there are no pre-labels. The training split's names serve only for swapping. The
+unlabelled tweets are those of the bulk texts that are most like the training split.
 """
 
-from collections import Counter, defaultdict
+import html
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from msgspec.structs import replace
 
 from dlocrl.readers import read_labels
 from dlocrl.schema.catalog import LOCALITIES, POI_ALIASES, POI_TIPS, POIS
 from dlocrl_models.gazetteer.compile import build_gazetteer
-from dlocrl_models.gazetteer.tables import KINDS
+from dlocrl_models.gazetteer.tables import KINDS, Gazetteer
 from dlocrl_models.labels import LabelledTweet
-from dlocrl_models.recogniser.examples import Encoder, PlaceEncoder
+from dlocrl_models.recogniser.examples import Encoder, Example, PlaceEncoder
+from dlocrl_models.recogniser.lessons import most_alike
 from dlocrl_models.recogniser.recipe import Recipe
 from dlocrl_models.recogniser.tagger import Recogniser
 from dlocrl_models.scoring import Scores, score_sets
@@ -28,6 +30,8 @@ from dlocrl_models.weak.city import City
 from dlocrl_models.weak.supply import WeakSupply
 
 KIND_OF_TYPE = {"point": "venue", "area": "area", "road": "street", "river": "river"}
+POOL_SIZE = 16_000
+NO_TIPS, NO_LOCALITIES = POI_TIPS.arrow.empty_table(), LOCALITIES.arrow.empty_table()
 
 
 def read(path: Path) -> list[LabelledTweet]:
@@ -37,28 +41,35 @@ def read(path: Path) -> list[LabelledTweet]:
     ]
 
 
-def city_of(train: Sequence[LabelledTweet]) -> City:
-    uses = defaultdict(list)
-    for tweet in {tweet.text: tweet for tweet in train}.values():
-        for mention in tweet.mentions:
-            written = tweet.text[mention.start : mention.end]
-            uses[name_key(written)].append((written, mention.kind))
-    rows = []
-    for key, found in uses.items():
-        name, kind = Counter(found).most_common(1)[0][0]
-        if len(found) > 1 and key:
-            place = {"poi_id": key, "name": name, "kind": kind if kind in KINDS else "venue"}
-            rows.append(place | {"visitor_count": len(found), "alias": name, "source": "name"})
-    known = {row["poi_id"] for row in rows}
-    comments = []
-    for tweet in train:
-        named = (name_key(tweet.text[m.start : m.end]) for m in tweet.mentions)
-        places = [key for key in named if key in known] or ["elsewhere"]
-        comments += [{"poi_id": key, "author_id": tweet.text, "text": tweet.text} for key in places]
-    tips, localities = pa.Table.from_pylist(comments, POI_TIPS.arrow), LOCALITIES.arrow.empty_table()
-    rows.append({"poi_id": "elsewhere", "name": "Qqq", "alias": "Qqq", "source": "name"})
+def catalogue(names: Sequence[tuple[str, str]]) -> Gazetteer:
+    rows = [
+        {"poi_id": name, "name": name, "alias": name, "kind": kind, "source": "name"}
+        for name, kind in dict(names).items()
+    ]
     pois, aliases = (pa.Table.from_pylist(rows, table.arrow) for table in (POIS, POI_ALIASES))
-    return City(build_gazetteer(pois, aliases, tips, localities), tips.slice(0, 0), localities, [])
+    return build_gazetteer(pois, aliases, NO_TIPS, NO_LOCALITIES)
+
+
+def unlabelled(data: Path, train: Sequence[LabelledTweet]) -> list[LabelledTweet]:
+    """Spelt as HarveyNER spells a hashtag, and with no copy of a labelled tweet."""
+
+    def gist(text: str) -> str:
+        return name_key(re.sub(r"^RT @\w+|https?:\S+", "", text))[:40]
+
+    known = {gist(tweet.text) for path in data.glob("harveyner/*.bio") for tweet in read(path)}
+    texts = map(html.unescape, pq.read_table(data / "bulk" / "texts.parquet")["text"].to_pylist())
+    pool = [Example(text.replace("#", "# ")) for text in texts if gist(text) not in known]
+    return [LabelledTweet("", e.text) for e in most_alike(pool, [Example(t.text) for t in train], POOL_SIZE)]
+
+
+class NamesOnly(WeakSupply):
+    """The weak labels follow another labelling guide, in which a town is no place."""
+
+    def spans(self) -> list[Example]:
+        return []
+
+    def sentences(self) -> list[Example]:
+        return []
 
 
 def typed_scores(recogniser: Recogniser, encoder: Encoder, tweets: Sequence[LabelledTweet]) -> Scores:
@@ -76,13 +87,17 @@ def typed_scores(recogniser: Recogniser, encoder: Encoder, tweets: Sequence[Labe
     return score_sets(set(zip(*(column.tolist() for column in columns), strict=True)), gold)
 
 
-def run(folder: Path, seed: int, splits: Sequence[str] = ("dev", "test")) -> dict[str, Scores]:
+def run(
+    data: Path, seed: int, lessons_file: Path | None, splits: Sequence[str] = ("dev", "test")
+) -> dict[str, Scores]:
+    """With no `lessons_file` there is no teacher."""
+    folder = data / "harveyner"
     train, dev = read(folder / "train.bio"), read(folder / "dev.bio")
-    settings, city = ModelSettings(seed=seed, teacher=NO_TEACHER), city_of(train)
-    encoder = PlaceEncoder(
-        tuple(KIND_OF_TYPE.values()), load_vectors(settings.vectors, [], seed), city.gazetteer
-    )
-    recogniser = Recipe(
-        encoder.examples(train), encoder.examples(dev), WeakSupply(city, seed), encoder, settings
-    ).run()
+    settings = ModelSettings(seed) if lessons_file else ModelSettings(seed, teacher=NO_TEACHER)
+    names = [(t.text[m.start : m.end], m.kind) for t in train for m in t.mentions if m.kind in KINDS]
+    city = City(catalogue(names), NO_TIPS, NO_LOCALITIES, unlabelled(data, train))
+    vectors = load_vectors(settings.vectors, [], seed)
+    encoder = PlaceEncoder(tuple(KIND_OF_TYPE.values()), vectors, catalogue([("Qqqqzzzz", "venue")]))
+    examples = encoder.examples(train), encoder.examples(dev)
+    recogniser = Recipe(*examples, NamesOnly(city, seed), encoder, settings, lessons_file).run()
     return {split: typed_scores(recogniser, encoder, read(folder / f"{split}.bio")) for split in splits}

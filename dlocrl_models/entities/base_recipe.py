@@ -16,6 +16,7 @@ from dlocrl_models.recogniser.examples import Example, Label, labelled_by
 from dlocrl_models.recogniser.lessons import (
     SPAN_FLOOR,
     can_teach,
+    epoch_size,
     most_alike,
     most_doubtful,
     read_lessons,
@@ -33,9 +34,8 @@ if TYPE_CHECKING:
     from dlocrl_models.recogniser.teacher import Teacher
 
 LAYER_SIZES = {"word_size": 160, "hidden_size": 96, "pre_label_size": 12, "match_size": 64}
-LABELLED_EPOCHS, TEACHER_EPOCHS, POOL_EPOCHS, CLOSING_EPOCHS = 10, 4, 5, 3
+LABELLED_EPOCHS, TEACHER_EPOCHS, POOL_EPOCHS, CLOSING_EPOCHS = 10, 5, 5, 3
 MOST_TAUGHT, MOST_SCREENED = 24_000, 100_000
-MOST_TEACHER_EXAMPLES = 4_000
 # One network serves as the cased tagger and, given text with no capitals, as the caseless one.
 LOWER_CASE_SHARE = 0.2
 
@@ -110,7 +110,7 @@ class BaseRecipe:
         )
         if not folder.exists():
             teacher = Teacher.pretrained(self._settings.teacher, self._lexicon, student)
-            count = min(int(0.75 * len(train)), MOST_TEACHER_EXAMPLES)
+            count = epoch_size(train)
             epochs = min(TEACHER_EPOCHS, self._settings.max_epochs)
             teacher.fit(lambda: sampler.varied(sampler.balanced(train, count)), epochs, sampler.rng)
             shutil.rmtree(part, ignore_errors=True)

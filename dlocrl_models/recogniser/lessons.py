@@ -20,6 +20,8 @@ from dlocrl_models.text.tokens import LOWER_CASE, PLAIN, tokenise
 SPAN_FLOOR = 0.02
 # From fewer labels a transformer learns less than the first student already knows.
 FEWEST_TEACHER_MENTIONS = 200
+# A transformer's time goes by the length of what it reads, so its work is limited in characters.
+CHARACTERS_PER_EPOCH, CHARACTERS_TAUGHT = 200_000, 2_000_000
 
 Lessons = dict[str, tuple[Label, ...]]
 
@@ -54,6 +56,12 @@ def can_teach(settings: ModelSettings, train: Sequence[Example]) -> bool:
     return settings.teacher != NO_TEACHER and mentions >= FEWEST_TEACHER_MENTIONS
 
 
+def epoch_size(train: Sequence[Example]) -> int:
+    """How many labelled tweets the teacher reads in an epoch. It needs fewer of those with no name."""
+    characters = sum(len(example.text) for example in train)
+    return int(len(train) * min(0.8, CHARACTERS_PER_EPOCH / max(characters, 1)))
+
+
 def most_alike(pool: Sequence[Example], train: Sequence[Example], count: int) -> list[Example]:
     """Those whose lower-case words are likelier in `train` than in the pool: its language and its topics."""
     tokens = tokenise([example.text for example in (*train, *pool)])
@@ -76,7 +84,8 @@ def most_doubtful(pool: Sequence[Example], count: int, rng: np.random.Generator)
         for label in example.labels:
             spans[label[:2]] = spans.get(label[:2], 0) + label.probability
         doubt.append(sum(abs(min(p, 1 - p)) for p in spans.values()) ** 0.5 + 0.05 * bool(spans) + 0.015)
-    return [pool[i] for i in np.argsort(rng.exponential(size=len(pool)) / doubt)[:count]]
+    chosen = [pool[i] for i in np.argsort(rng.exponential(size=len(pool)) / doubt)[:count]]
+    return chosen[: np.searchsorted(np.cumsum([len(example.text) for example in chosen]), CHARACTERS_TAUGHT)]
 
 
 def as_lessons(examples: Sequence[Example]) -> Lessons:

@@ -15,6 +15,7 @@ from dlocrl_models.recogniser.lessons import (
     Mix,
     Pool,
     can_teach,
+    epoch_size,
     most_doubtful,
     read_lessons,
     with_lessons,
@@ -32,7 +33,6 @@ WEAK_PER_EPOCH = 12_000
 UNTAUGHT_PER_EPOCH = 4_000
 MOST_TAUGHT = 24_000
 MIX = Mix(teacher=0.45, student=0.4, outside=0.3)
-MOST_TEACHER_EXAMPLES = 4_000
 
 
 class Recipe:
@@ -106,10 +106,7 @@ class Recipe:
         from dlocrl_models.recogniser.teacher import Teacher  # Importing transformers takes seconds.
 
         def epoch() -> list[Example]:
-            count, swap = (
-                min(int(0.8 * len(self._train)), MOST_TEACHER_EXAMPLES),
-                self._supply.writer.with_other_names,
-            )
+            count, swap = epoch_size(self._train), self._supply.writer.with_other_names
             chosen = [
                 swap(e, self.encoder.kinds) if e.labels and self._rng.random() < 0.15 else e
                 for e in self._sampler.balanced(self._train, count)

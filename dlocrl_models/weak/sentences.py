@@ -15,6 +15,7 @@ from dlocrl_models.arrays import owners
 from dlocrl_models.gazetteer.tables import KINDS
 from dlocrl_models.geo import moved
 from dlocrl_models.recogniser.examples import Example, Label
+from dlocrl_models.recogniser.sampling import renamed
 from dlocrl_models.text.names import name_key
 from dlocrl_models.weak.city import GEOTAG_ERROR_KM, City
 
@@ -81,20 +82,19 @@ class SentenceWriter:
 
     def with_other_names(self, example: Example, kinds: Sequence[str]) -> Example:
         """The same tweet about other places, written in the same way."""
-        text, labels, at = "", [], 0
-        point: tuple[float | None, float | None] = (None, None)
-        for label in sorted(example.labels):
-            old, kind = example.text[label.start : label.end], kinds[label.kind]
-            new = Name(old)
-            if kind in self._urns and self._random.random() < 0.8:
-                new = self._name(kind)
-                new = new._replace(text=self._written_like(new.text, old))
-            text += example.text[at : label.start]
-            labels.append(label._replace(start=len(text), end=len(text) + len(new.text)))
-            text, at = text + new.text, label.end
-            if example.lat is not None and new.poi >= 0:
-                point = self._geotag(new.poi)
-        return Example(text + example.text[at:], tuple(labels), *point)
+        pois = []
+
+        def other(label: Label, old: str) -> str:
+            if kinds[label.kind] not in self._urns or self._random.random() >= 0.8:
+                return old
+            new = self._name(kinds[label.kind])
+            pois.append(new.poi)
+            return self._written_like(new.text, old)
+
+        swapped = renamed(example, other)
+        poi = next((poi for poi in reversed(pois) if poi >= 0), None)
+        lat, lon = (None, None) if poi is None or example.lat is None else self._geotag(poi)
+        return swapped._replace(lat=lat, lon=lon)
 
     def _can_fill(self, slot: str) -> bool:
         return slot in self._urns or slot not in ("chain", "brand", "area")

@@ -1,9 +1,6 @@
 import numpy as np
 import pytest
-import torch
 from msgspec.structs import replace
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
-from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 from dlocrl_models.evaluation import evaluate
 from dlocrl_models.gazetteer.tables import KINDS
@@ -16,22 +13,6 @@ from dlocrl_models.settings import ModelSettings, SourceError
 from dlocrl_models.training import Training
 from dlocrl_models.vector_sources import load_vectors
 from dlocrl_models.weak.city import City
-
-
-@pytest.fixture(scope="module")
-def tiny_bert(labelled, tmp_path_factory):
-    """A real but untrained transformer, saved as the hub would serve it."""
-    folder, special = tmp_path_factory.mktemp("bert"), ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
-    tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
-    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.BertPreTokenizer()
-    trainer = trainers.WordPieceTrainer(vocab_size=1500, special_tokens=special, show_progress=False)
-    tokenizer.train_from_iterator([tweet.text for tweet in labelled], trainer)
-    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="[PAD]").save_pretrained(folder)
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2}
-    BertModel(BertConfig(vocab_size=tokenizer.get_vocab_size(), **sizes)).save_pretrained(folder)
-    return str(folder)
 
 
 def test_teacher_learns_from_the_pre_labels(tiny_bert, annotator, labelled):
