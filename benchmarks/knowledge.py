@@ -44,7 +44,7 @@ def pages(articles: int) -> Iterator[str]:
     generator = np.random.default_rng(0)
 
     def skewed(limit: int, *shape: int) -> np.ndarray:
-        return (limit ** generator.random(shape)).astype(int) - 1
+        return np.asarray(limit ** generator.random(shape) - 1, int)
 
     for number in range(articles):
         text = f"{{{{Infobox|name={title(number)}|born={{{{date|1970|1|1}}}}}}}}\n'''{title(number)}'''"
