@@ -10,7 +10,7 @@ from dlocrl.airflow import run_once
 from dlocrl.errors import DlocrlError
 from dlocrl.export import write_table
 from dlocrl.resources import read_sql
-from dlocrl.sample import SAMPLE_MARKER, write_sample
+from dlocrl.sample import SAMPLE_MARKER, add_entities, write_sample
 from dlocrl.store.database import connect
 from dlocrl.workspace import Workspace
 
@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 SECTIONS = {
     "mentions": "Some linked mentions",
     "top_venues": "The most mentioned venues",
+    "entities": "Some entities named beside a venue",
     "summary": "All mentions, by link status",
 }
 
@@ -34,6 +35,7 @@ def demo(folder: Path) -> None:
     program = shlex.join([_program(), "-w", str(folder)])
     print("\nThe sample is synthetic, so it says nothing about accuracy on real tweets. Try:")
     print(f'  {program} sql "FROM top_chains"')
+    print(f"  {program} sql --example entities_at_venues")
     print(f'  {program} explain "lunch at the Starbucks near Bugis Junction"')
     print(f"\nThe report, with its map:\n{workspace.report}")
 
@@ -46,7 +48,9 @@ def _sample_workspace(folder: Path) -> Workspace:
             f"{folder} is not the demo's, so it is left alone. Name a new folder: `dlocrl demo DIR`."
         )
     logger.info("Writing the synthetic Singapore sample to %s", folder)
-    return write_sample(folder)
+    workspace = write_sample(folder)
+    add_entities(workspace)
+    return workspace
 
 
 def _program() -> str:

@@ -56,6 +56,7 @@ def test_the_installed_demo_runs_twice_in_any_folder(wheel, tmp_path):
 
     output = demo()
     assert "Marina Bay Sands" in output
+    assert "sportsteam" in output
     assert "synthetic" in output
     assert Path(output.splitlines()[-1]).is_file()
     assert f"{site}/dlocrl/dags" in (folder / "dlocrl-demo" / "airflow" / "last-run.log").read_text()

@@ -14,6 +14,7 @@ import msgspec
 
 from dlocrl.sample.author import PHRASES, Author, Draft
 from dlocrl.sample.checkins import checkin, checkins
+from dlocrl.sample.entities import entity_tweet, tagged_lines, typed_label, write_names
 from dlocrl.sample.places import HERE, load_places, write_venue_list
 from dlocrl.workspace import SETTINGS_FILE, Workspace
 
@@ -22,6 +23,8 @@ FIRST_DAY = datetime(2024, 3, 4, tzinfo=UTC)
 WEEKS = 3
 TWEETS_PER_DAY = 110
 LABELLED_TWEETS = {"train": 500, "dev": 100, "test": 100}
+TYPED_TWEETS = {"train": 300, "dev": 60, "test": 60}
+ENTITY_TWEETS, LINKED_TWEETS, TAGGED_TWEETS = 400, 100, 60
 SPIKE_PLACE, SPIKE_DAY, SPIKE_TWEETS = "National Stadium", FIRST_DAY + timedelta(days=18), 60
 BAD_ROWS = (b'{"id_str": "1", "text": "this line was cut sho', b"<html>502 Bad Gateway</html>")
 AUTHORS = 600
@@ -51,6 +54,23 @@ def write_sample(root: Path | str, seed: int = 7) -> Workspace:
 
     (workspace.root / SAMPLE_MARKER).write_text("The tweets, check-ins and labels here are made up.\n")
     return Workspace.open(root)
+
+
+def add_entities(workspace: Workspace, seed: int = 7) -> None:
+    """Add a knowledge base, labels for the entity model, and a dump of tweets that name its entities."""
+    author = Author(load_places(), random.Random(seed))
+    write_names(author, workspace.inbox("knowledge") / "names.csv")
+    days = [FIRST_DAY + timedelta(days=number % (7 * WEEKS)) for number in range(ENTITY_TWEETS)]
+    rows = [_post(author, entity_tweet(author), day, timedelta(hours=16), PHONE_APP) for day in days]
+    _write_lines(workspace.inbox("tweets") / "entities.jsonl.gz", rows)
+
+    typed = {split: [typed_label(author) for _ in range(count)] for split, count in TYPED_TWEETS.items()}
+    for split, labels in typed.items():
+        _write_lines(workspace.inbox("entity_labels") / f"{split}.jsonl", map(msgspec.json.encode, labels))
+    links = (msgspec.json.encode(typed_label(author)) for _ in range(LINKED_TWEETS))
+    _write_lines(workspace.inbox("entity_links") / "links.jsonl", links)
+    tags = (line.encode() for _ in range(TAGGED_TWEETS) for line in tagged_lines(typed_label(author)))
+    _write_lines(workspace.inbox("pos_tags") / "tags.tsv", tags)
 
 
 def _day_of_posts(author: Author, day: datetime) -> list[bytes]:
