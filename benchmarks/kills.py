@@ -2,8 +2,9 @@
 
     python benchmarks/kills.py [--kills 50] [--seed 0] [--workspace TRAINED]
 
-The workspace, which is copied and never changed, has a catalogue, a model and tweets waiting in its inbox.
-By default it is made from the sample. Prints one JSON line for each kill, and fails at the first fault.
+The workspace, which is copied and never changed, has a catalogue, a model and tweets waiting in its inbox,
+and may have an entity model. By default it is made from the sample.
+Prints one JSON line for each kill, and fails at the first fault.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from typing import Any
 import duckdb
 
 from dlocrl.cli import main as dlocrl
-from dlocrl.sample import write_sample
+from dlocrl.sample import add_entities, write_sample
 from dlocrl.store.database import connect
 from dlocrl.workspace import Workspace
 
@@ -36,6 +37,7 @@ PROCESSES.set_forkserver_preload(["__main__", "great_expectations", "dlocrl_mode
 QUERIES = {
     "tweets": "FROM tweets",
     "mentions": "SELECT * EXCLUDE (catalog_version) FROM mentions",
+    "entities": "FROM entities",
     "dumps": "SELECT * EXCLUDE (read_at) FROM dumps",
     **{view: f"FROM {view}" for view in ("rejects", "pois", "poi_aliases", "poi_tips")},
 }
@@ -103,7 +105,7 @@ def kill_and_resume(root: Path, step: list[str], expected: Rows, **moment: Any) 
     before = rows(root)
     is_killed, _, _ = run(root, step, **moment)
     between = rows(root)
-    for name in ("tweets", "mentions"):
+    for name in ("tweets", "mentions", "entities"):
         old, seen, new = (by_day(state[name]) for state in (before, between, expected))
         for day in {*old, *seen, *new}:
             check(seen.get(day) in (old.get(day), new.get(day)), f"{name} of {day} is half written")
@@ -127,7 +129,7 @@ def main() -> None:
         if arguments.workspace:
             copy(arguments.workspace, state)
         else:
-            write_sample(state)
+            add_entities(write_sample(state))
             run(state, ["catalog"])
             run(state, ["train"])
         (state / "inbox/venues/one-more.csv").write_text(

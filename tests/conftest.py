@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from dlocrl.sample import write_sample
+from dlocrl.sample import add_entities, write_sample
 from dlocrl.workspace import Workspace
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -59,13 +59,49 @@ def trained_original(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def annotated_original(trained_original, copy_workspace, tmp_path_factory):
-    """Not to be changed."""
+def annotated_copy(copy_workspace, tmp_path_factory):
     from dlocrl.annotation import annotate
 
-    workspace = copy_workspace(trained_original, tmp_path_factory.mktemp("annotated") / "workspace")
-    annotate(workspace)
+    def make(source):
+        workspace = copy_workspace(source, tmp_path_factory.mktemp("annotated") / "workspace")
+        annotate(workspace)
+        return workspace
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def annotated_original(trained_original, annotated_copy):
+    """Not to be changed."""
+    return annotated_copy(trained_original)
+
+
+@pytest.fixture(scope="session")
+def entity_trained_original(trained_original, copy_workspace):
+    """Not to be changed. It also has a knowledge base and an entity model."""
+    from dlocrl.knowledge import build_knowledge
+    from dlocrl.training import train_entities
+
+    root = trained_original.root.with_name("entities")
+    with FileLock(root.with_suffix(".lock")):
+        workspace = Workspace.open(root) if root.exists() else copy_workspace(trained_original, root)
+        if workspace.entity_models.current() is None:
+            add_entities(workspace)
+            build_knowledge(workspace)
+            train_entities(workspace)
     return workspace
+
+
+@pytest.fixture(scope="session")
+def entity_original(entity_trained_original, annotated_copy):
+    """Not to be changed."""
+    return annotated_copy(entity_trained_original)
+
+
+@pytest.fixture
+def entity_workspace(entity_original, copy_workspace, tmp_path):
+    """Every stage done, for entities too."""
+    return copy_workspace(entity_original, tmp_path / "entities")
 
 
 @pytest.fixture

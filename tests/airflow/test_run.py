@@ -36,6 +36,23 @@ def test_refused_files_fail_the_run_but_stop_nothing(trained_workspace):
         assert len(connection.sql("FROM mentions")) > 1000
 
 
+def test_a_broken_entity_side_fails_the_run_and_holds_no_place_back(
+    entity_trained_original, copy_workspace, tmp_path
+):
+    workspace = copy_workspace(entity_trained_original, tmp_path / "city")
+    (workspace.inbox("entity_labels") / "not-labels.bin").write_bytes(bytes(range(256)) * 8)
+    (workspace.entity_models.link / "entities.safetensors").unlink()
+
+    result = dlocrl("-w", workspace.root, "run")
+
+    assert result.returncode == 1
+    assert "not-labels.bin" in result.stderr
+    assert workspace.report.is_file()
+    with connect(workspace) as connection:
+        assert len(connection.sql("FROM mentions")) > 1000
+        assert len(connection.sql("FROM entities")) == 0
+
+
 def test_the_demo_leaves_alone_a_folder_that_is_not_its_own(tmp_path):
     (tmp_path / "dlocrl.toml").write_text("# mine")
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from dlocrl.api import Pipeline
+from dlocrl.api import EntityPipeline, Pipeline
 from dlocrl.errors import DlocrlError
 from dlocrl.overrides import OVERRIDES_FILE
 from dlocrl.store.database import connect
@@ -60,3 +60,16 @@ def test_overrides_apply_with_no_retraining(pipeline, trained_workspace):
     assert linked(f"pin,merlion park,{sands}", TEXT) == [sands, sands]
     assert linked(f"merge,,{sands},{merlion}", TEXT) == [merlion, merlion]
     assert linked(f"alias,the boat in the sky,{sands}", "drinks at the boat in the sky tonight") == [sands]
+
+
+def test_entities_of_a_string_and_a_frame(entity_original):
+    pipeline = EntityPipeline(entity_original.root)
+    text = "🎉 saw Dexter Quek at Merlion Park and froze"
+    first = pipeline.annotate(text)[0]
+    assert (text[first.char_start : first.char_end], first.type) == (first.kb_title, "person")
+    with connect(entity_original) as connection:
+        tweets = connection.sql("FROM tweets").df().set_index("tweet_id")
+        stored = connection.sql("SELECT tweet_id, char_start, char_end, type FROM entities").fetchall()
+    found = pipeline.annotate_frame(tweets)[["char_start", "char_end", "type"]]
+    assert sorted(found.itertuples(name=None)) == sorted(stored)
+    assert pipeline.annotate_frame(tweets[:0]).empty

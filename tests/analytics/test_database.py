@@ -15,7 +15,7 @@ from dlocrl.store.database import connect
 DOCS = Path(__file__).parents[2] / "docs"
 DOCUMENTED = [
     query
-    for page in ("sql.md", "your-city.md")
+    for page in ("sql.md", "your-city.md", "entities.md")
     for query in re.findall(r"```sql\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
 ]
 
@@ -36,8 +36,8 @@ def test_every_view_is_as_declared(annotated_original):
 
 
 @pytest.mark.parametrize("name", examples())
-def test_examples_find_something_in_the_sample(annotated_original, name):
-    with connect(annotated_original) as connection:
+def test_examples_find_something_in_the_sample(entity_original, name):
+    with connect(entity_original) as connection:
         assert connection.execute(examples()[name]).fetchall()
 
 

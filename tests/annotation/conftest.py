@@ -52,10 +52,11 @@ def drop():
 def promote():
     """Publish the same weights as a new version."""
 
-    def publish(workspace):
+    def publish(workspace, what="models"):
+        versions = getattr(workspace, what)
         with workspace.scratch("model") as folder:
-            shutil.copytree(workspace.models.link, folder, dirs_exist_ok=True)
-            return workspace.models.publish(folder)
+            shutil.copytree(versions.link, folder, dirs_exist_ok=True)
+            return versions.publish(folder)
 
     return publish
 

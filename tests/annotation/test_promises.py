@@ -37,8 +37,8 @@ def holders(workspace, text):
     return found
 
 
-def test_kills_lose_and_double_nothing(trained_original):
-    command = [sys.executable, KILLS, "--kills", "4", "--workspace", trained_original.root]
+def test_kills_lose_and_double_nothing(entity_trained_original):
+    command = [sys.executable, KILLS, "--kills", "4", "--workspace", entity_trained_original.root]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count('"whole"') == 4
@@ -66,7 +66,7 @@ def test_with_nothing_new_nothing_changes_and_no_slow_library_loads(annotated_wo
     before = published()
     script = (
         "import sys, dlocrl.cli; assert not dlocrl.cli.main(sys.argv[1:]);"
-        "print({'torch', 'pandas', 'great_expectations'} & set(sys.modules))"
+        "print({'torch', 'pandas', 'great_expectations', 'dlocrl_models.entities'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, "-w", annotated_workspace.root, "annotate"]
     assert subprocess.check_output(command, text=True) == "set()\n"

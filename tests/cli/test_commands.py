@@ -55,6 +55,10 @@ def test_ways_to_name_a_workspace(dlocrl, tmp_path, monkeypatch):
         (["forget", "--author", "@amy"], "handle"),
         (["forget", "--tweet", "1,36804E+18"], "rounded"),
         (["rollback", "model"], "model"),
+        (["rollback", "entity-model"], "entity-model"),
+        (["knowledge"], "inbox/knowledge"),
+        (["train", "--entities"], "inbox/entity_labels"),
+        (["evaluate", "--entities", "missing.jsonl"], "no entity model"),
         (["read", "missing.jsonl"], "missing.jsonl"),
         (["up", "--port", "99999"], "--port"),
     ],
@@ -131,6 +135,36 @@ def test_evaluate(dlocrl, trained_original):
     )
     assert set(scores) == {"recognition", "linking", "end_to_end"}
     assert all(0 < task[name] <= 100 for task in scores.values() for name in ("precision", "recall", "f1"))
+
+
+def test_entities_by_hand(dlocrl, entity_workspace):
+    city = entity_workspace
+    assert dlocrl(city, "knowledge").out == f"{city.knowledge.current()}\n"
+    assert dlocrl(city, "train", "--entities").out == f"{city.entity_models.current()}\n"
+    status = json.loads(dlocrl(city, "status", "--json").out)["entities"]
+    assert status["rows"] == one(city, "SELECT count(*) FROM entities")[0]
+    scores = dlocrl(city, "evaluate", "--entities", city.inbox("entity_labels") / "test.jsonl").out
+    assert json.loads(scores) == status["metrics"]["test"]
+
+    before = city.knowledge.current()
+    (city.inbox("knowledge") / "more.csv").write_text("name,type\nOdette Farrin,person\n")
+    assert dlocrl(city, "catalog").out == f"{city.catalogs.current()}\n"
+    shown = dlocrl(city, "status").out
+    assert "Typed entities" in shown and "backfill --stale" in shown
+    assert dlocrl(city, "rollback", "knowledge").out == f"{before}\n"
+    assert "Nothing is pending" in dlocrl(city, "status").out
+
+
+@pytest.mark.parametrize(
+    ("given", "missing"), [("knowledge", "entity_labels"), ("entity_labels", "knowledge")]
+)
+def test_with_one_entity_input_the_other_is_named(dlocrl, trained_workspace, given, missing):
+    assert "entit" not in dlocrl(trained_workspace, "status").out.lower()
+    (trained_workspace.inbox(given) / "some.csv").write_text("name,type\nZentrova,company\n")
+    trained = dlocrl(trained_workspace, "train")
+    assert trained.code == 0
+    for message in (trained.err, dlocrl(trained_workspace, "status").out):
+        assert f"inbox/{missing}" in message and f"inbox/{given}" not in message
 
 
 def test_explain(dlocrl, trained_original):
