@@ -104,7 +104,7 @@ def _entities_titled(titles: Sequence[str], lexicon: Lexicon) -> Array:
 
 def _best_of_each(span: Array, score: Array) -> Array:
     order = np.lexsort((-score, span))
-    return order[np.diff(span[order], prepend=-1) != 0]
+    return np.asarray(order[np.diff(span[order], prepend=-1) != 0])
 
 
 def _features(found: Candidates, inputs: Inputs, lexicon: Lexicon) -> Array:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -98,11 +99,12 @@ class EntityTraining:
 
     def out_of_fold(self, base: BaseTaggers) -> tuple[Proposals, Array]:
         """The proposals in `train`, each by models that have not seen its tweet, and each one's label."""
-        parts, kinds = [], []
+        parts: list[Proposals] = []
+        kinds = []
         for number, recogniser in enumerate(base.of_fold):
             rows = np.flatnonzero(self._fold == number)
-            tweets = [self.train[row] for row in rows]
-            linker = self._linker([self.train[row] for row in np.flatnonzero(self._fold != number)])
+            tweets = list(compress(self.train, self._fold == number))
+            linker = self._linker(list(compress(self.train, self._fold != number)))
             proposer = Proposer(self.lexicon, linker, self.pos_tagger, BaseTagger(recogniser))
             tokens, found = proposer.propose(pa.array([tweet.text for tweet in tweets], pa.string()))
             labels = [self.lexicon.kinds.index(m.kind) for tweet in tweets for m in tweet.mentions]
