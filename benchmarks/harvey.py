@@ -30,7 +30,7 @@ from dlocrl_models.weak.city import City
 from dlocrl_models.weak.supply import WeakSupply
 
 KIND_OF_TYPE = {"point": "venue", "area": "area", "road": "street", "river": "river"}
-POOL_SIZE = 16_000
+POOL_SIZE = 12_000
 NO_TIPS, NO_LOCALITIES = POI_TIPS.arrow.empty_table(), LOCALITIES.arrow.empty_table()
 
 
