@@ -18,7 +18,6 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from msgspec.structs import replace
 
 from dlocrl.knowledge import write_knowledge
 from dlocrl.readers import read_links, read_pos, read_typed
@@ -34,18 +33,8 @@ UNLABELLED = ("nyc/tweets.parquet", "singapore/tweets.parquet", "bulk/texts.parq
 NO_KNOWLEDGE = "title\nQqqqzzzz\n"
 
 
-def decoded(tweet: LabelledTweet) -> LabelledTweet:
-    """The files keep Twitter's `&amp;`, and the pipeline sees `&`."""
-
-    def moved(offset: int) -> int:
-        return len(html.unescape(tweet.text[:offset]))
-
-    mentions = tuple(replace(m, start=moved(m.start), end=moved(m.end)) for m in tweet.mentions)
-    return replace(tweet, text=html.unescape(tweet.text), mentions=mentions)
-
-
 def read(path: Path) -> list[LabelledTweet]:
-    return [decoded(tweet) for tweet in read_typed(path).tweets]
+    return read_typed(path).tweets
 
 
 def kept(folder: Path, write: Callable[[Path], object]) -> Path:
@@ -76,7 +65,7 @@ class Benchmark:
         data = self.data
         train = [t for name in ("train", "dev", "dev_2015") for t in read(data / "wnut15" / f"{name}.conll")]
         links = [t for path in sorted(data.glob("neel2016/*.gs")) for t in read_links(path).tweets]
-        pos = [decoded(t) for path in sorted(data.glob("ark_pos/*.conll")) for t in read_pos(path).tweets]
+        pos = [t for path in sorted(data.glob("ark_pos/*.conll")) for t in read_pos(path).tweets]
         columns = (pq.read_table(data / name, columns=["text"])["text"] for name in UNLABELLED)
         unlabelled = [*(t.text for t in links), *(html.unescape(t) for c in columns for t in c.to_pylist())]
         return EntityTraining(

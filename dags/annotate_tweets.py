@@ -49,6 +49,8 @@ def layer_tasks(city: City, layer: LayerName) -> tuple[Any, Any]:
         workspace, request = city.workspace(), requested_days(get_current_context())
         if layer == "mentions":
             annotation.ingest(workspace)
+        elif workspace.models.current() is None:
+            raise AirflowSkipException("`choose` found no model, and so chose no route.")
         return annotation.plan(workspace, layer=layer, **request)
 
     @task

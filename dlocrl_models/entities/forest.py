@@ -28,7 +28,7 @@ def fit_forest(
     from sklearn.ensemble import RandomForestRegressor  # Slow to import, and annotation does without it.
 
     if not len(features):
-        features, is_positive = np.zeros((2, features.shape[1])), np.zeros(2)
+        return fit_forest(np.zeros((2, features.shape[1])), np.zeros(2), seed, 1)[0], np.zeros(0)
     # With two classes, squared error splits as Gini impurity does, and it copes when one class is absent.
     fitted = RandomForestRegressor(trees, min_samples_leaf=leaf_size, max_features=tried, random_state=seed)
     fitted.fit(features, is_positive)

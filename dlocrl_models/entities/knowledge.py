@@ -77,8 +77,8 @@ class KnowledgeBase:
 
     def type_columns(self, wanted: Sequence[str]) -> Array:
         """For each of this knowledge base's types, its place among a model's, or -1."""
-        place = {name: at for at, name in enumerate(wanted)}
-        return np.array([place.get(name, -1) for name in self.type_names], np.int64)
+        place = {name.casefold(): at for at, name in enumerate(wanted)}
+        return np.array([place.get(name.casefold(), -1) for name in self.type_names], np.int64)
 
 
 @compiled

@@ -66,7 +66,7 @@ def train_entity_linker(tweets: Sequence[LabelledTweet], lexicon: Lexicon, seed:
     labels = [mention for tweet in tweets for mention in tweet.mentions]
     mention = row_of(span_ids(found.first, found.stop), labelled_spans(tweets, inputs.tokens))
     if any(label.title for label in labels):
-        meant = np.append(_entities_titled([label.title or "" for label in labels], lexicon), ABSENT)
+        meant = np.append(entities_titled([label.title or "" for label in labels], lexicon), ABSENT)
         is_right = meant[mention] == dictionary.entity[found.sense]
     else:
         is_right = (
@@ -89,7 +89,7 @@ def row_of(wanted: Array, among: Array) -> Array:
     return np.asarray(pc.index_in(wanted, pa.array(among)).fill_null(ABSENT).to_numpy())
 
 
-def _entities_titled(titles: Sequence[str], lexicon: Lexicon) -> Array:
+def entities_titled(titles: Sequence[str], lexicon: Lexicon) -> Array:
     """A page may have been renamed since it was labelled, so a redirect counts as its title."""
     dictionary = lexicon.knowledge.dictionary
     entities = np.full(len(titles), ABSENT)
@@ -97,7 +97,10 @@ def _entities_titled(titles: Sequence[str], lexicon: Lexicon) -> Array:
         if name != ABSENT:
             senses = np.arange(*dictionary.offsets[name : name + 2])
             is_title, is_qualified, is_redirect, _ = lexicon.sense_flags(senses).T
-            standing = 2 * (is_title > is_qualified) + is_redirect
+            # "C", "C#" and "C++" share a key.
+            spelt = lexicon.knowledge.text_of("title", dictionary.entity[senses]).to_pylist()
+            is_equal = np.array([title.casefold() == titles[row].casefold() for title in spelt])
+            standing = 4 * is_equal + 2 * (is_title > is_qualified) + is_redirect
             entities[row] = dictionary.entity[senses[standing.argmax()]]
     return entities
 

@@ -53,10 +53,10 @@ def pos_tags(tweets: Sequence[LabelledTweet]) -> list[str]:
 
 
 def train_pos_tagger(
-    tweets: Sequence[LabelledTweet], lexicon: Lexicon, rng: np.random.Generator
+    tweets: Sequence[LabelledTweet], tags: Sequence[str], lexicon: Lexicon, rng: np.random.Generator
 ) -> PosTagger:
     """With no tweets, every token gets the same tag."""
-    tags, inputs = pos_tags(tweets), lexicon.inputs([Example(tweet.text) for tweet in tweets])
+    inputs = lexicon.inputs([Example(tweet.text) for tweet in tweets])
     token, target = pos_targets(tweets, tags, inputs)
     dense, hashed, windows = (torch.from_numpy(a) for a in (*_describe(inputs), _windows(inputs)[token]))
     shape = (len(_NEIGHBOURS), max(len(tags), 1))
@@ -76,7 +76,7 @@ def train_pos_tagger(
         return [partial(loss, order[at : at + _BATCH_SIZE]) for at in range(0, len(order), _BATCH_SIZE)]
 
     optimiser = torch.optim.AdamW(weights.parameters(), 0.02, weight_decay=0.02, fused=True)
-    fit("Part-of-speech tagger", weights, optimiser, epoch_losses, _EPOCHS if tags else 0)
+    fit("Part-of-speech tagger", weights, optimiser, epoch_losses, _EPOCHS if len(token) else 0)
     return PosTagger(*(weight.detach().numpy().reshape(-1, *shape) for weight in weights))
 
 

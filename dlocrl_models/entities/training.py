@@ -19,8 +19,14 @@ from dlocrl_models.entities.candidates import span_ids
 from dlocrl_models.entities.decision import train_decider
 from dlocrl_models.entities.knowledge import KnowledgeBase
 from dlocrl_models.entities.lexicon import Lexicon, common_types
-from dlocrl_models.entities.linker import EntityLinker, labelled_spans, row_of, train_entity_linker
-from dlocrl_models.entities.pos import PosTagger, train_pos_tagger
+from dlocrl_models.entities.linker import (
+    EntityLinker,
+    entities_titled,
+    labelled_spans,
+    row_of,
+    train_entity_linker,
+)
+from dlocrl_models.entities.pos import PosTagger, pos_tags, train_pos_tagger
 from dlocrl_models.entities.proposals import Proposals, Proposer
 from dlocrl_models.entities.tagger import EntityTagger
 from dlocrl_models.entities.usage import read_usage
@@ -34,6 +40,7 @@ from dlocrl_models.vector_sources import load_vectors
 log = logging.getLogger(__name__)
 
 FOLDS = 4
+_FEWEST_KNOWN_TITLES = 0.3
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,7 @@ class EntityTraining:
             scores = precision_recall_f1(int(is_right.sum()), len(is_right), gold)
             log.info("Entities, out of fold: %s F1 %s", task, scores["f1"])
         final = BaseTagger(base.final, base.teacher if self._runs_transformer else None)
-        return EntityTagger(Proposer(self.lexicon, self._linker(self.train), self.pos_tagger, final), decider)
+        return EntityTagger(self._proposer(final), decider)
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -81,11 +88,6 @@ class EntityTraining:
             common_types(self.knowledge, names[names != ABSENT]),
             read_usage(texts, index),
         )
-
-    @cached_property
-    def pos_tagger(self) -> PosTagger:
-        torch.manual_seed(self.settings.seed)
-        return train_pos_tagger(self.pos, self.lexicon, np.random.default_rng(self.settings.seed))
 
     def base_taggers(self, cache_dir: Path) -> BaseTaggers:
         if self._runs_transformer and self.settings.teacher == NO_TEACHER:
@@ -104,8 +106,7 @@ class EntityTraining:
         for number, recogniser in enumerate(base.of_fold):
             rows = np.flatnonzero(self._fold == number)
             tweets = list(compress(self.train, self._fold == number))
-            linker = self._linker(list(compress(self.train, self._fold != number)))
-            proposer = Proposer(self.lexicon, linker, self.pos_tagger, BaseTagger(recogniser))
+            proposer = self._proposer(BaseTagger(recogniser), tweets)
             tokens, found = proposer.propose(pa.array([tweet.text for tweet in tweets], pa.string()))
             labels = [self.lexicon.kinds.index(m.kind) for tweet in tweets for m in tweet.mentions]
             label = row_of(span_ids(found.first, found.stop), labelled_spans(tweets, tokens))
@@ -127,9 +128,36 @@ class EntityTraining:
         numbers: dict[str, int] = {}
         return np.array([numbers.setdefault(tweet.text, len(numbers)) % FOLDS for tweet in self.train])
 
-    def _linker(self, typed: Sequence[LabelledTweet]) -> EntityLinker:
-        return self._linker_from_links or train_entity_linker(typed, self.lexicon, self.settings.seed)
+    def _proposer(self, base: BaseTagger, held_out: Sequence[LabelledTweet] = ()) -> Proposer:
+        """A tweet may have several kinds of label. What was trained on a held-out one is trained again."""
+        texts = {tweet.text for tweet in held_out}
+        links, pos = ([t for t in tweets if t.text not in texts] for tweets in (self._links, self.pos))
+        linker = self._linker if len(links) == len(self._links) else self._linker_from(links)
+        tagger = self._pos_tagger if len(pos) == len(self.pos) else self._pos_tagger_from(pos)
+        return Proposer(self.lexicon, linker, tagger, base)
 
     @cached_property
-    def _linker_from_links(self) -> EntityLinker | None:
-        return train_entity_linker(self.links, self.lexicon, self.settings.seed) if self.links else None
+    def _links(self) -> Sequence[LabelledTweet]:
+        """Labels made for another knowledge base would teach never to link, so the typed ones stand in."""
+        titles = [mention.title for tweet in self.links for mention in tweet.mentions if mention.title]
+        known = np.count_nonzero(entities_titled(titles, self.lexicon) != ABSENT)
+        if titles:
+            log.info("The knowledge base has %s of the %s labelled titles", f"{known:,}", f"{len(titles):,}")
+        return self.links if known > len(titles) * _FEWEST_KNOWN_TITLES else self.train
+
+    @cached_property
+    def _linker(self) -> EntityLinker:
+        return self._linker_from(self._links)
+
+    @cached_property
+    def _pos_tagger(self) -> PosTagger:
+        return self._pos_tagger_from(self.pos)
+
+    def _linker_from(self, tweets: Sequence[LabelledTweet]) -> EntityLinker:
+        return train_entity_linker(tweets, self.lexicon, self.settings.seed)
+
+    def _pos_tagger_from(self, tweets: Sequence[LabelledTweet]) -> PosTagger:
+        torch.manual_seed(self.settings.seed)
+        return train_pos_tagger(
+            tweets, pos_tags(self.pos), self.lexicon, np.random.default_rng(self.settings.seed)
+        )

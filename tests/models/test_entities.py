@@ -172,11 +172,11 @@ def test_the_answer_does_not_depend_on_the_batch(tagger, as_table):
     assert tagger.annotate(as_table()).schema == together.schema
 
 
-def test_part_of_speech_tags(training):
+def test_part_of_speech_tags(training, tagger):
     tweets = [with_pos(tweet) for tweet in tweets_about(list(NAMES)[260:])]
     inputs = training.lexicon.inputs([Example(tweet.text) for tweet in tweets])
     token, wanted = pos_targets(tweets, pos_tags(training.pos), inputs)
-    assert (training.pos_tagger.tag(inputs)[token] == wanted).mean() > 0.95
+    assert (tagger.proposer.pos.tag(inputs)[token] == wanted).mean() > 0.95
 
 
 @pytest.mark.parametrize("count", [1, 8])
@@ -184,6 +184,25 @@ def test_a_few_typed_labels_are_all_that_training_needs(training, tmp_path, coun
     few = training.train[: 2 * count : 2]
     tagger = EntityTraining(few, [], [], [], training.knowledge, SETTINGS, EntitySettings()).run(tmp_path)
     assert evaluate(tagger, few)["typed"]["gold"] == count
+
+
+def test_labels_in_which_nothing_is_proposed(training, as_table, tmp_path):
+    train = [LabelledTweet("", f"so glad that it is back {n}") for n in range(60)]
+    train.append(LabelledTweet("", "we love it", (Mention(8, 10, "person"),)))
+    tagger = EntityTraining(train, [], [], [], training.knowledge, SETTINGS, EntitySettings()).run(tmp_path)
+    assert len(tagger.annotate(as_table("so glad that it is back"))) == 0
+
+
+def test_links_to_another_knowledge_base_do_not_turn_linking_off(training, as_table, tmp_path):
+    links = [LabelledTweet("", "we love Qux", (Mention(8, 11, title="Qux"),))]
+    train = [
+        replace(t, mentions=tuple(replace(m, title=None) for m in t.mentions)) for t in training.train[:160]
+    ]
+    tagger = EntityTraining(train, links, [], [], training.knowledge, SETTINGS, EntitySettings()).run(
+        tmp_path
+    )
+    name = list(NAMES)[230]
+    assert tagger.annotate(as_table(f"we love {name}"))["kb_title"].to_pylist() == [name]
 
 
 def test_a_transformer_teaches_and_can_be_the_base_tagger(

@@ -12,6 +12,11 @@ TEXT = "😀 Funan or Bugis"
 GOOD = {"id": 1, "text": TEXT, "mentions": []}
 
 
+def test_conll_tokens_are_decoded(saved):
+    (tweet,) = read_labels(saved("&lt;3 O\nA&amp;W B-LOC\n")).tweets
+    assert (tweet.text, tweet.mentions) == ("<3 A&W", (Mention(3, 6, "LOC"),))
+
+
 def test_json_labels(saved):
     mentions = [
         {"start": 11, "end": 16, "kind": "Area", "poi_id": "p1", "venues": None},

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import pytest
@@ -54,6 +55,21 @@ def test_a_worse_model_is_trained_once_and_not_promoted(entity_workspace):
     assert training.plan_entity_training(workspace) is None
     summaries = [run.summary for run in status(workspace).runs[-3:]]
     assert summaries.count("Trained the entity model.") == 1 and summaries[-1].startswith("Kept")
+
+    card = workspace.entity_models.path(current) / "model.json"
+    card.write_text(card.read_text().replace('"fast"', '"transformer"'))
+    assert training.train_entities(workspace, force=True) not in (None, current)
+
+
+def test_renamed_types_call_for_training(entity_workspace):
+    (names,) = entity_workspace.inbox_files("knowledge")
+    rows = list(csv.DictReader(names.read_text().splitlines()))
+    with names.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(row | {"type": row["type"] and f"other.{row['type']}"} for row in rows)
+    build_knowledge(entity_workspace)
+    assert training.plan_entity_training(entity_workspace)
 
 
 def test_deleted_tweets_are_left_out_of_every_kind_of_label(entity_workspace):

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 
+import pyarrow as pa
+
 from dlocrl.errors import RefusedFileError
 from dlocrl.readers import limits
 from dlocrl.readers.containers import Member
 from dlocrl.readers.json_records import Found, Json
 from dlocrl.readers.records import Reject
 from dlocrl.readers.text import NOT_UTF8, lines
+from dlocrl.readers.values import unescape
 
 NO_TAG = "a line has no token or no tag such as O or B-LOC"
 NO_POS_TAG = "a line is not one token, a tab and its tag"
@@ -104,6 +107,8 @@ def _pos_record(pairs: list[tuple[str, str]]) -> Json:
 def _record(pairs: list[tuple[str, str]]) -> Json:
     mentions: list[Json] = []
     start, open_kind = 0, None
+    # Decoded, as the tweets that the models will read are.
+    pairs = [(unescape(pa.array([t]))[0].as_py() if "&" in t else t, tag) for t, tag in pairs]
     for token, tag in pairs:
         position, kind, end = tag[0].upper(), tag[2:], start + len(token)
         if position in "ILE" and kind == open_kind:

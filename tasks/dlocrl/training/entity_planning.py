@@ -8,10 +8,10 @@ import msgspec
 import pyarrow.parquet as pq
 
 from dlocrl.store.stamp import missing_entity_input
-from dlocrl.training.runs import TrainingRun
+from dlocrl.training.runs import CARD, TrainingRun
 from dlocrl.versions import Versions
 from dlocrl.workspace import Workspace
-from dlocrl_models.settings import Section
+from dlocrl_models.settings import EntitySettings, Section
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +19,11 @@ logger = logging.getLogger(__name__)
 class _Attempt(msgspec.Struct):
     inputs: str
     filled: dict[str, int]
+    types: frozenset[str]
+
+
+class _Card(msgspec.Struct):
+    entity_settings: EntitySettings
 
 
 class EntityRun(TrainingRun):
@@ -41,8 +46,14 @@ class EntityRun(TrainingRun):
     def _attempt_file(self) -> Path:
         return self.models.root / "last_attempt.json"
 
+    def is_comparable(self, current: Path) -> bool:
+        """Whoever goes back to the fast base tagger means to give up some accuracy."""
+        card = msgspec.json.decode((current / CARD).read_bytes(), type=_Card)
+        return card.entity_settings.base_tagger == self.workspace.settings.entities.base_tagger
+
     def record_attempt(self) -> None:
-        self.workspace.write(self._attempt_file, msgspec.json.encode(_Attempt(self.inputs, self._filled())))
+        attempt = _Attempt(self.inputs, self._filled(), self._types())
+        self.workspace.write(self._attempt_file, msgspec.json.encode(attempt))
 
     def reason_to_train(self) -> str | None:
         if self.models.current() is None or not self._attempt_file.exists():
@@ -50,11 +61,20 @@ class EntityRun(TrainingRun):
         before = msgspec.json.decode(self._attempt_file.read_bytes(), type=_Attempt)
         if before.inputs != self.inputs:
             return "the labels or the settings changed"
+        lost = before.types - self._types()
+        if lost and len(lost) >= len(before.types) * self.workspace.settings.training.retrain_share:
+            return f"the knowledge base no longer has {len(lost):,} of its {len(before.types):,} types"
         for column, now in self._filled().items():
             then = before.filled.get(column, 0)
             if now != then and abs(now - then) >= then * self.workspace.settings.training.retrain_share:
                 return f"the knowledge base went from {then:,} values of {column} to {now:,}"
         return None
+
+    def _types(self) -> frozenset[str]:
+        names = msgspec.json.decode(
+            (self.knowledge_dir / "index" / "types.json").read_bytes(), type=list[str]
+        )
+        return frozenset(name.casefold() for name in names)
 
     def _filled(self) -> dict[str, int]:
         """The values in each column. A new name needs no training, but a statistic that was missing does."""

@@ -67,6 +67,10 @@ class TrainingRun(ABC):
     def record_attempt(self) -> None:
         """Promoted or not, the same inputs are not tried again."""
 
+    def is_comparable(self, current: Path) -> bool:
+        """Whether the current model is a rival that the new one must match."""
+        return True
+
     @classmethod
     def settings_used(cls, workspace: Workspace) -> list[Section]:
         return [msgspec.structs.replace(workspace.settings.training, retrain_share=0)]
@@ -145,7 +149,10 @@ class TrainingRun(ABC):
             new = exam.standing(_write_card(folder, exam)["dev"])
             with models.lock():
                 current = models.current()
-                old = exam.standing(exam.score(models.path(current), exam.dev)) if current else new
+                rival = models.path(current) if current else None
+                old = (
+                    exam.standing(exam.score(rival, exam.dev)) if rival and self.is_comparable(rival) else new
+                )
                 # After a crash just past this point, the model is there already.
                 if current and filecmp.cmp(models.path(current) / CARD, folder / CARD, shallow=False):
                     version: str | None = current
