@@ -23,7 +23,7 @@ from dlocrl.knowledge import write_knowledge
 from dlocrl.readers import read_links, read_pos, read_typed
 from dlocrl_models.entities.evaluation import score_typed
 from dlocrl_models.entities.knowledge import KnowledgeBase
-from dlocrl_models.entities.tagger import EntityTagger
+from dlocrl_models.entities.tagger import TRANSFORMER_FOLDER, EntityTagger
 from dlocrl_models.entities.training import EntityTraining
 from dlocrl_models.labels import LabelledTweet, Mention
 from dlocrl_models.settings import NO_TEACHER, EntitySettings, ModelSettings
@@ -59,9 +59,7 @@ class Benchmark:
         (self.work / "nothing.csv").write_text(NO_KNOWLEDGE)
         return kept(self.work / "no-knowledge", lambda f: write_knowledge([self.work / "nothing.csv"], f))
 
-    def training(
-        self, knowledge: Path, settings: ModelSettings, base_tagger: EntitySettings
-    ) -> EntityTraining:
+    def training(self, knowledge: Path, settings: ModelSettings) -> EntityTraining:
         data = self.data
         train = [t for name in ("train", "dev", "dev_2015") for t in read(data / "wnut15" / f"{name}.conll")]
         links = [t for path in sorted(data.glob("neel2016/*.gs")) for t in read_links(path).tweets]
@@ -69,20 +67,24 @@ class Benchmark:
         columns = (pq.read_table(data / name, columns=["text"])["text"] for name in UNLABELLED)
         unlabelled = [*(t.text for t in links), *(html.unescape(t) for c in columns for t in c.to_pylist())]
         return EntityTraining(
-            train, links, pos, unlabelled, KnowledgeBase.load(knowledge), settings, base_tagger
+            train, links, pos, unlabelled, KnowledgeBase.load(knowledge), settings, EntitySettings()
         )
 
     def tagger(self, base_tagger: str, has_teacher: bool, has_knowledge: bool) -> EntityTagger:
-        knowledge = self.knowledge(has_knowledge)
+        knowledge, variant = self.knowledge(has_knowledge), f"{has_teacher}-{has_knowledge}"
         settings = ModelSettings() if has_teacher else ModelSettings(teacher=NO_TEACHER)
-        cache = self.work / f"cache-{has_teacher}-{has_knowledge}"
-
-        def write(folder: Path) -> None:
-            self.training(knowledge, settings, EntitySettings(base_tagger)).write(folder, cache)
-
-        return EntityTagger.load(
-            kept(self.work / f"{base_tagger}-{has_teacher}-{has_knowledge}", write), knowledge
+        cache = self.work / f"cache-{variant}"
+        fast = kept(
+            self.work / f"fast-{variant}", lambda f: self.training(knowledge, settings).write(f, cache)
         )
+
+        def add_teacher(folder: Path) -> None:
+            """Training for the transformer would make the same model again, and keep its teacher."""
+            shutil.copytree(fast, folder, dirs_exist_ok=True)
+            shutil.copytree(cache / "teacher", folder / TRANSFORMER_FOLDER)
+
+        model = fast if base_tagger == "fast" else kept(self.work / f"transformer-{variant}", add_teacher)
+        return EntityTagger.load(model, knowledge)
 
 
 def on_whole_words(tagger: EntityTagger, tweets: Sequence[LabelledTweet]) -> list[list[Mention]]:
@@ -111,6 +113,8 @@ def main() -> None:
     parser.add_argument("--no-teacher", action="store_true")
     parser.add_argument("--no-knowledge", action="store_true", help="leave out every linking feature")
     arguments = parser.parse_args()
+    if arguments.no_teacher and arguments.base_tagger == "transformer":
+        parser.error("the transformer is the teacher")
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("dlocrl_models").setLevel(logging.INFO)
     test_file = arguments.data / "wnut15" / "test.conll"

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from dlocrl_models.recogniser.teacher import Teacher
 
 LAYER_SIZES = {"word_size": 160, "hidden_size": 96, "pre_label_size": 12, "match_size": 64}
-LABELLED_EPOCHS, TEACHER_EPOCHS, POOL_EPOCHS, CLOSING_EPOCHS = 10, 5, 5, 3
+LABELLED_EPOCHS, TEACHER_EPOCHS, POOL_EPOCHS, CLOSING_EPOCHS = 10, 5, 8, 3
 MOST_TAUGHT, MOST_SCREENED = 24_000, 100_000
 # One network serves as the cased tagger and, given text with no capitals, as the caseless one.
 LOWER_CASE_SHARE = 0.2

@@ -14,7 +14,7 @@ from dlocrl_models.text.hash_index import ABSENT
 # The forest learns from weaker base taggers than the final one, so the final one keeps a vote of its own.
 BASE_SHARE = 0.5
 THRESHOLD = 0.4
-SVM_C = 0.02
+SVM_C = 0.05
 _SVM_FOLDS = 5
 
 

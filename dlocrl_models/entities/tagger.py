@@ -27,7 +27,7 @@ from dlocrl_models.storage import load_network, save_network
 from dlocrl_models.text.hash_index import ABSENT
 from dlocrl_models.vectors import VECTORS_FOLDER, WordVectors
 
-_TRANSFORMER_FOLDER = "transformer"
+TRANSFORMER_FOLDER = "transformer"
 # Millions of names match most words, so a tweet has many more candidates here than places.
 _TWEETS_AT_ONCE = 4_000
 
@@ -80,7 +80,7 @@ class EntityTagger:
         lexicon.vectors.save(folder / VECTORS_FOLDER)
         base.recogniser.save(folder)
         if base.transformer:
-            base.transformer.save(folder / _TRANSFORMER_FOLDER)
+            base.transformer.save(folder / TRANSFORMER_FOLDER)
 
     @classmethod
     def load(cls, model_dir: Path, knowledge_dir: Path) -> "EntityTagger":
@@ -96,10 +96,10 @@ class EntityTagger:
             WordUsage(**_part(arrays, "usage")),
         )
         base = BaseTagger(recogniser)
-        if (model_dir / _TRANSFORMER_FOLDER).exists():
+        if (model_dir / TRANSFORMER_FOLDER).exists():
             from dlocrl_models.recogniser.teacher import Teacher  # Importing transformers takes seconds.
 
-            base = BaseTagger(recogniser, Teacher.load(model_dir / _TRANSFORMER_FOLDER, lexicon))
+            base = BaseTagger(recogniser, Teacher.load(model_dir / TRANSFORMER_FOLDER, lexicon))
         linker = EntityLinker(*(Forest(**_part(arrays, name)) for name in EntityLinker._fields))
         return cls(
             Proposer(lexicon, linker, PosTagger(**_part(arrays, "pos")), base),
