@@ -19,12 +19,13 @@ from dlocrl_models.text.hash_index import ABSENT, find_all
 from dlocrl_models.text.tokens import Tokens, key_hashes, token_ranges, tokenise
 from dlocrl_models.vectors import add_means
 
+LEAST_RELEVANCE = 0.3
 # Nearly every word is some page's title, and few of those pairs teach anything.
 _NEGATIVES_KEPT = 0.3
 
 
 class Links(NamedTuple):
-    """For each n-gram with any candidate, in order of `span`, its most relevant one."""
+    """For each n-gram, in order of `span`, its most relevant candidate."""
 
     span: Array
     name: Array
@@ -41,10 +42,15 @@ class EntityLinker(NamedTuple):
     relevance: Forest
     choice: Forest
 
-    def link(self, texts: pa.Array, inputs: Inputs, lexicon: Lexicon) -> Links:
+    def link(self, texts: pa.Array, inputs: Inputs, lexicon: Lexicon, wanted: Array) -> Links:
+        """Of the n-grams that are relevant enough, and of the `wanted` spans."""
         found = find_candidates(texts, inputs, lexicon)
         features, span = _features(found, inputs, lexicon), span_ids(found.first, found.stop)
-        relevance, chosen = self.relevance.probability(features), self.choice.probability(features)
+        relevance = self.relevance.probability(features)
+        kept = np.isin(span, np.concatenate([wanted, span[relevance >= LEAST_RELEVANCE]]))
+        found = Candidates(*(column[kept] for column in found))
+        features, span, relevance = features[kept], span[kept], relevance[kept]
+        chosen = self.choice.probability(features)
         best, choice = _best_of_each(span, relevance), _best_of_each(span, chosen)
         entity = lexicon.knowledge.dictionary.entity[found.sense[choice]]
         return Links(

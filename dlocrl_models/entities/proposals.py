@@ -18,7 +18,6 @@ from dlocrl_models.text.hash_index import ABSENT
 from dlocrl_models.text.tokens import Tokens, tokenise
 from dlocrl_models.vectors import add_means
 
-LEAST_RELEVANCE = 0.3
 _LIKELY_TITLE = 0.5
 
 
@@ -47,13 +46,10 @@ class Proposer:
     def propose(self, texts: pa.Array) -> tuple[Tokens, Proposals]:
         lexicon, tokens = self.lexicon, tokenise(texts)
         inputs = lexicon.read(tokens)
-        links = self.linker.link(texts, inputs, lexicon)
         tagged = self.base.cased(texts, inputs), self.base.caseless(inputs, lexicon)
-        put_forward = [
-            links.span[links.relevance >= LEAST_RELEVANCE],
-            *(span_ids(s.first, s.stop) for s in tagged),
-        ]
-        span = np.unique(np.concatenate(put_forward))
+        span = np.concatenate([span_ids(spans.first, spans.stop) for spans in tagged])
+        links = self.linker.link(texts, inputs, lexicon, span)
+        span = np.union1d(span, links.span)
         first, stop, link = span >> 32, span & 0xFFFFFFFF, row_of(span, links.span)
         cased, caseless = (_rows(s.by_kind, row_of(span, span_ids(s.first, s.stop)), 0) for s in tagged)
         relevance, is_capital = (
