@@ -109,12 +109,12 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--predictions", type=Path, required=True)
     parser.add_argument("--work", type=Path)
-    parser.add_argument("--base-tagger", choices=["fast", "transformer"], default="fast")
+    parser.add_argument("--base-tagger", choices=["transformer", "fast"], default="transformer")
     parser.add_argument("--no-teacher", action="store_true")
     parser.add_argument("--no-knowledge", action="store_true", help="leave out every linking feature")
     arguments = parser.parse_args()
     if arguments.no_teacher and arguments.base_tagger == "transformer":
-        parser.error("the transformer is the teacher")
+        parser.error("the transformer is the teacher, so --no-teacher needs --base-tagger fast")
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("dlocrl_models").setLevel(logging.INFO)
     test_file = arguments.data / "wnut15" / "test.conll"
