@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec.structs import replace
@@ -16,17 +17,19 @@ from msgspec.structs import replace
 from dlocrl.readers import read_labels
 from dlocrl.schema.catalog import LOCALITIES, POI_ALIASES, POI_TIPS, POIS
 from dlocrl_models.gazetteer.compile import build_gazetteer
-from dlocrl_models.gazetteer.tables import KINDS, Gazetteer
+from dlocrl_models.gazetteer.tables import Gazetteer
 from dlocrl_models.labels import LabelledTweet
 from dlocrl_models.recogniser.examples import Encoder, Example, PlaceEncoder
 from dlocrl_models.recogniser.lessons import most_alike
 from dlocrl_models.recogniser.recipe import Recipe
+from dlocrl_models.recogniser.sampling import Sampler
 from dlocrl_models.recogniser.tagger import Recogniser
 from dlocrl_models.scoring import Scores, score_sets
 from dlocrl_models.settings import NO_TEACHER, ModelSettings
 from dlocrl_models.text.names import name_key
 from dlocrl_models.vector_sources import load_vectors
 from dlocrl_models.weak.city import City
+from dlocrl_models.weak.sentences import SentenceWriter
 from dlocrl_models.weak.supply import WeakSupply
 
 KIND_OF_TYPE = {"point": "venue", "area": "area", "road": "street", "river": "river"}
@@ -41,11 +44,8 @@ def read(path: Path) -> list[LabelledTweet]:
     ]
 
 
-def catalogue(names: Sequence[tuple[str, str]]) -> Gazetteer:
-    rows = [
-        {"poi_id": name, "name": name, "alias": name, "kind": kind, "source": "name"}
-        for name, kind in dict(names).items()
-    ]
+def no_catalogue() -> Gazetteer:
+    rows = [{"poi_id": "1", "name": "Qqqqzzzz", "alias": "Qqqqzzzz", "source": "name"}]
     pois, aliases = (pa.Table.from_pylist(rows, table.arrow) for table in (POIS, POI_ALIASES))
     return build_gazetteer(pois, aliases, NO_TIPS, NO_LOCALITIES)
 
@@ -62,8 +62,16 @@ def unlabelled(data: Path, train: Sequence[LabelledTweet]) -> list[LabelledTweet
     return [LabelledTweet("", e.text) for e in most_alike(pool, [Example(t.text) for t in train], POOL_SIZE)]
 
 
-class NamesOnly(WeakSupply):
-    """The weak labels follow another labelling guide, in which a town is no place."""
+class TrainingNames(SentenceWriter):
+    def __init__(self, train: Sequence[Example], seed: int) -> None:
+        self._swap = Sampler(np.random.default_rng(seed)).name_swapper(train)
+
+    def with_other_names(self, example: Example, kinds: Sequence[str]) -> Example:
+        return self._swap(example)
+
+
+class NoWeakLabels(WeakSupply):
+    """They follow another labelling guide, in which a town is no place."""
 
     def spans(self) -> list[Example]:
         return []
@@ -94,10 +102,10 @@ def run(
     folder = data / "harveyner"
     train, dev = read(folder / "train.bio"), read(folder / "dev.bio")
     settings = ModelSettings(seed) if lessons_file else ModelSettings(seed, teacher=NO_TEACHER)
-    names = [(t.text[m.start : m.end], m.kind) for t in train for m in t.mentions if m.kind in KINDS]
-    city = City(catalogue(names), NO_TIPS, NO_LOCALITIES, unlabelled(data, train))
-    vectors = load_vectors(settings.vectors, [], seed)
-    encoder = PlaceEncoder(tuple(KIND_OF_TYPE.values()), vectors, catalogue([("Qqqqzzzz", "venue")]))
+    city = City(no_catalogue(), NO_TIPS, NO_LOCALITIES, unlabelled(data, train))
+    vectors, supply = load_vectors(settings.vectors, [], seed), NoWeakLabels(city, seed)
+    encoder = PlaceEncoder(tuple(KIND_OF_TYPE.values()), vectors, city.gazetteer)
     examples = encoder.examples(train), encoder.examples(dev)
-    recogniser = Recipe(*examples, NamesOnly(city, seed), encoder, settings, lessons_file).run()
+    supply.writer = TrainingNames(examples[0], seed)
+    recogniser = Recipe(*examples, supply, encoder, settings, lessons_file).run()
     return {split: typed_scores(recogniser, encoder, read(folder / f"{split}.bio")) for split in splits}

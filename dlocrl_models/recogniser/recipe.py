@@ -99,7 +99,9 @@ class Recipe:
 
         # With this many examples, the danger is learning too little.
         net.dropout.p = 0.1 if pool.taught else net.dropout.p
-        self._fit("Recogniser on the pool", net, epoch, POOL_EPOCHS, 6e-3)
+        # Long tweets make a small pool, which needs more passes.
+        epochs = round(POOL_EPOCHS * min(MOST_TAUGHT / len(pool.taught), 2)) if pool.taught else POOL_EPOCHS
+        self._fit("Recogniser on the pool", net, epoch, epochs, 6e-3)
         return net
 
     def _teach(self, student: RecogniserNet, examples: Sequence[Example]) -> Lessons:

@@ -37,6 +37,10 @@ class Sampler:
 
     def with_names_swapped(self, examples: Sequence[Example]) -> list[Example]:
         """Those that hold a name, with most names replaced by others of their kind from the same examples."""
+        swap = self.name_swapper(examples)
+        return [swap(example) for example in examples if example.labels]
+
+    def name_swapper(self, examples: Sequence[Example]) -> Callable[[Example], Example]:
         names = defaultdict(list)
         for example in examples:
             for label in example.labels:
@@ -49,7 +53,7 @@ class Sampler:
                 else old
             )
 
-        return [renamed(example, other) for example in examples if example.labels]
+        return lambda example: renamed(example, other)
 
 
 def renamed(example: Example, new_name: Callable[[Label, str], str]) -> Example:
