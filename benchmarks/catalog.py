@@ -8,18 +8,15 @@ one for the next run, which finds nothing to do.
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
+from processes import time_python
 
 from dlocrl.workspace import Workspace
 
@@ -46,20 +43,6 @@ def synthetic_venues(real_list: Path, count: int) -> pa.Table:
     return pa.table({"id": [f"synthetic-{index}" for index in range(count)], "name": names, **points})
 
 
-def time_build(workspace: Workspace) -> dict[str, float]:
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "dlocrl", "-w", str(workspace.root), "catalog"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("The build failed.")
-    return {
-        "wall_s": round(time.perf_counter() - start, 1),
-        "cpu_s": round(usage.ru_utime + usage.ru_stime, 1),
-        "peak_gb": round(usage.ru_maxrss / 2**20, 2),
-    }
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("city", type=Path)
@@ -72,7 +55,7 @@ def main() -> None:
             venues = synthetic_venues(arguments.city / "venues.csv", arguments.synthetic_venues)
             pq.write_table(venues, workspace.inbox("venues") / "synthetic.parquet")
         for run in ("first", "unchanged"):
-            figures = time_build(workspace)
+            figures = time_python("-m", "dlocrl", "-w", workspace.root, "catalog")
             profiles = pq.read_metadata(workspace.lake.registry.folder("catalog") / "pois.parquet").num_rows
             print(json.dumps({"run": run, "profiles": profiles, **figures}), flush=True)
 

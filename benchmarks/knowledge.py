@@ -10,11 +10,7 @@ import argparse
 import bz2
 import gzip
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from itertools import islice, product
 from pathlib import Path
@@ -22,6 +18,7 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 import pyarrow.parquet as pq
+from processes import time_python
 
 PAGES_PER_STREAM = 100
 SENTENCES, WORDS = 30, 18
@@ -79,15 +76,7 @@ def generate(folder: Path, articles: int) -> int:
 
 def time_build(inputs: Path) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        with subprocess.Popen([sys.executable, "-c", BUILD, inputs, folder]) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit("The build failed.")
-        return {
-            "wall_s": round(time.perf_counter() - start, 1),
-            "cpu_s": round(usage.ru_utime + usage.ru_stime, 1),
-            "peak_gb": round(usage.ru_maxrss / 2**20, 2),
+        return time_python("-c", BUILD, inputs, folder) | {
             "entities": pq.read_metadata(Path(folder, "kb_entities.parquet")).num_rows,
             "names": pq.read_metadata(Path(folder, "kb_names.parquet")).num_rows,
         }
