@@ -4,7 +4,7 @@ CREATE MACRO has_word(label, choices) AS
 CREATE MACRO plain_label(label) AS strip_accents(lower(regexp_replace(label, '[_=]', ' ', 'g')));
 
 -- The first match wins, so the narrow senses come before the words that they share with other groups.
-CREATE MACRO group_of_label(label) AS CASE
+CREATE MACRO first_group(label) AS CASE
     WHEN has_word(label, 'post office, (fire|police|gas|petrol|service|charging) station, salon, barber\w*, spa, tattoo,
         hairdresser, beauty, laundr\w+, dry clean\w+, bank, atm, fuel, car (wash|repair|rental), auto\w+, rental car,
         funeral, court ?house, town ?hall, city hall, embassy, consulate, government, police, prison, veterinar\w+')
@@ -44,6 +44,8 @@ CREATE MACRO group_of_label(label) AS CASE
     WHEN has_word(label, 'service') THEN 'services'
     WHEN has_word(label, 'food, eat, dining') THEN 'food'
 END;
+-- A macro's argument is pasted in wherever it is named. Through a lambda, it is planned and worked out only once.
+CREATE MACRO group_of_label(label) AS list_transform([label], lambda value: first_group(value))[1];
 
 -- A licence says what may be sold, and is held by pubs, theatres and cricket grounds alike: there the name knows better.
 CREATE MACRO group_of_licensee(words) AS
