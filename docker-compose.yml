@@ -6,8 +6,6 @@ x-environment: &environment
   AIRFLOW__API_AUTH__JWT_SECRET: ${JWT_SECRET:?run make .env}
   AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?run make .env}@redis:6379/0
   AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "False"
-  # A forked Celery child may start no processes, and can hang in torch.
-  AIRFLOW__CORE__EXECUTE_TASKS_NEW_PYTHON_INTERPRETER: "True"
   AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
   AIRFLOW__CORE__EXECUTOR: CeleryExecutor
   AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?run make .env}
@@ -95,7 +93,7 @@ services:
 
   api-server:
     <<: *airflow
-    command: airflow api-server
+    command: python -m dlocrl.airflow api-server
     ports:
       - 127.0.0.1:${DLOCRL_PORT:-8080}:8080
     healthcheck:
@@ -115,7 +113,7 @@ services:
 
   dag-processor:
     <<: *airflow
-    command: airflow dag-processor
+    command: python -m dlocrl.airflow dag-processor
     healthcheck:
       <<: *health
       test: airflow jobs check --job-type DagProcessorJob --local
@@ -123,7 +121,7 @@ services:
   # Training and backfills hold one slot each, so a third is always left for the nightly run.
   worker:
     <<: *worker
-    command: airflow celery worker --skip-serve-logs --concurrency 3 --queues ${CPU_WORKER_QUEUES:-default,gpu}
+    command: python -m dlocrl.airflow celery worker --skip-serve-logs --concurrency 3 --queues ${CPU_WORKER_QUEUES:-default,gpu}
 
   gpu-worker:
     <<: *worker
@@ -133,7 +131,7 @@ services:
       args:
         DEVICE: cuda
         DLOCRL_UID: ${DLOCRL_UID:-50000}
-    command: airflow celery worker --skip-serve-logs --concurrency 1 --queues gpu
+    command: python -m dlocrl.airflow celery worker --skip-serve-logs --concurrency 1 --queues gpu
     deploy:
       resources:
         reservations:

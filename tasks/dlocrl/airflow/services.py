@@ -25,7 +25,7 @@ from dlocrl.workspace import Workspace
 logger = logging.getLogger(__name__)
 PASSWORD_VARIABLE = "DLOCRL_ADMIN_PASSWORD"
 PYTHON_MODULE = (sys.executable, "-P", "-m")
-AIRFLOW = (*PYTHON_MODULE, "airflow")
+AIRFLOW = (*PYTHON_MODULE, "dlocrl.airflow")
 STOP_GRACE_S = 8
 POLL_S = 0.5
 

@@ -1,0 +1,34 @@
+"""`python -m dlocrl.airflow` is the `airflow` command, for services whose tasks are to start at once.
+
+A task is forked from the scheduler or from a Celery worker, and a DAG file is parsed in a fork of the DAG
+processor. What the service has imported, they need not. It must run nothing of those libraries: a fork hangs
+on the threads that they would start.
+"""
+
+import gc
+import sys
+from importlib import import_module
+
+from dlocrl.stages.tracks import TRACKS
+
+FOR_DAG_FILES = ("dlocrl.airflow.wiring", "dlocrl.stages.build", "dlocrl.stages.train")
+FOR_TASKS = (
+    *FOR_DAG_FILES,
+    *("duckdb", "great_expectations", "dlocrl.report"),
+    *(track.model.module for track in TRACKS if track.model.module),
+)
+PRELOADED = {"dag-processor": FOR_DAG_FILES, "scheduler": FOR_TASKS, "celery": FOR_TASKS}
+
+
+def main() -> None:
+    # Imports make millions of objects and few cycles. Collecting as often as by default doubles their time.
+    gc.set_threshold(200_000)
+    from airflow.__main__ import main as airflow
+
+    for module in PRELOADED.get("".join(sys.argv[1:2]), ()):
+        import_module(module)
+    airflow()  # type: ignore[no-untyped-call]
+
+
+if __name__ == "__main__":
+    main()
