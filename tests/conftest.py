@@ -1,5 +1,6 @@
 """Workspaces made from the synthetic sample. Each test gets its own copy, and no network."""
 
+import gc
 import os
 import shutil
 import socket
@@ -20,11 +21,20 @@ from dlocrl.workspace import Workspace
 from s3_server import BUCKET, s3_server
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
+LONGEST_FILES = ("test_up", "test_promises", "test_cluster", "test_run", "test_wheel", "test_place_training")
 
+# As in a command. Otherwise a third of the time goes on scanning what the libraries made at import.
+gc.set_threshold(200_000)
 os.environ["HF_HUB_OFFLINE"] = "1"
 for name in [name for name in os.environ if name.startswith(("AWS_", "DLOCRL_WORKSPACE"))]:
     del os.environ[name]
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+def pytest_collection_modifyitems(items):
+    """A worker takes a whole file at a time, so no long one may be left until last."""
+    rank = {name: at for at, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -82,49 +92,55 @@ def quick_sample(root):
 
 
 @pytest.fixture(scope="session")
-def trained_original(tmp_path_factory):
-    """Not to be changed. DLOCRL_TEST_CACHE names a folder that keeps it from one test run to the next."""
-    root = Path(os.environ.get("DLOCRL_TEST_CACHE") or tmp_path_factory.mktemp("cache")) / "trained"
-    with FileLock(root.with_suffix(".lock")):
-        workspace = Workspace.open(root) if root.exists() else quick_sample(root)
-        if PLACES.current(workspace) is None:
-            build(workspace, PLACES)
-    return workspace
+def made_once(tmp_path_factory):
+    """Workspaces that all workers share, and none may change.
+
+    DLOCRL_TEST_CACHE names a folder that keeps them from one test run to the next.
+    """
+    base = tmp_path_factory.getbasetemp()
+    this_run = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    cache = Path(os.environ.get("DLOCRL_TEST_CACHE") or this_run)
+
+    def made_once(name, make):
+        root, done = cache / name, cache / f"{name}.done"
+        with FileLock(cache / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(root, ignore_errors=True)
+                make(root)
+                done.touch()
+        return Workspace.open(root)
+
+    return made_once
 
 
 @pytest.fixture(scope="session")
-def annotated_copy(copy_workspace, tmp_path_factory):
-    def make(source):
-        workspace = copy_workspace(source, tmp_path_factory.mktemp("annotated") / "workspace")
-        annotate(workspace)
-        return workspace
-
-    return make
+def trained_original(made_once):
+    return made_once("trained", lambda root: build(quick_sample(root), PLACES))
 
 
 @pytest.fixture(scope="session")
-def annotated_original(trained_original, annotated_copy):
-    """Not to be changed."""
-    return annotated_copy(trained_original)
+def annotated_original(made_once, trained_original):
+    return made_once("annotated", lambda root: annotate(support.copy_workspace(trained_original, root)))
 
 
 @pytest.fixture(scope="session")
-def entity_trained_original(trained_original, copy_workspace):
-    """Not to be changed. It also has a knowledge base and an entity model."""
-    root = trained_original.root.with_name("entities")
-    with FileLock(root.with_suffix(".lock")):
-        workspace = Workspace.open(root) if root.exists() else copy_workspace(trained_original, root)
-        if not workspace.lake.registry.current(ENTITIES.model.kind):
-            add_entities(workspace)
-            build(workspace, ENTITIES)
-            train(workspace, ENTITIES)
-    return workspace
+def entity_trained_original(made_once, trained_original):
+    """It also has a knowledge base and an entity model."""
+
+    def make(root):
+        workspace = support.copy_workspace(trained_original, root)
+        add_entities(workspace)
+        build(workspace, ENTITIES)
+        train(workspace, ENTITIES)
+
+    return made_once("entities", make)
 
 
 @pytest.fixture(scope="session")
-def entity_original(entity_trained_original, annotated_copy):
-    """Not to be changed."""
-    return annotated_copy(entity_trained_original)
+def entity_original(made_once, entity_trained_original):
+    return made_once(
+        "annotated-entities", lambda root: annotate(support.copy_workspace(entity_trained_original, root))
+    )
 
 
 @pytest.fixture

@@ -76,6 +76,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_annotate(
         "AIRFLOW_HOME": str(tmp_path),
         "AIRFLOW__API__HOST": LOOPBACK,
         "AIRFLOW__API__PORT": str(airflow.port),
+        "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "25",
     }
 
     def start(name, node=None):
@@ -111,7 +112,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_annotate(
         start("worker", "second")
         start("worker", "third")
 
-        # The scheduler takes a minute to miss the task, which leaves time for the health checks.
+        # The scheduler takes that timeout to miss the task, which leaves time for the health checks.
         for name in ("api-server", "scheduler", "dag-processor", "worker"):
             check = compose[name]["healthcheck"]["test"]
             airflow.wait_for(lambda check=check: subprocess.call(check, shell=True, env=environment) == 0)

@@ -3,6 +3,7 @@
 import resource
 import subprocess
 import sys
+import time
 from datetime import date
 from pathlib import Path
 
@@ -104,6 +105,7 @@ def test_racing_runs_show_an_analyst_only_whole_days(waiting, start, annotated_o
         republish(waiting, PLACES)
         while any(run.poll() is None for run in runs):
             assert set(analyst.execute(query).fetchall()) <= whole_days
+            time.sleep(0.05)
         assert [ended(run)[0] for run in runs] == [0, 0]
         assert analyst.execute(SPANS).fetchall() == ask(annotated_original, SPANS)
     assert ask(waiting, "SELECT sum(duplicates) FROM dumps") == [(0,)]
