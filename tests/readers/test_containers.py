@@ -184,7 +184,6 @@ def test_a_record_past_a_limit_is_rejected_and_the_next_is_read(posts, line, cau
     (reject,) = read.rejects
     assert reject["line"] == 3
     assert cause in reject["reason"]
-    assert len(reject["record"]) < 2 * limits.REJECTED_RECORD_CHARS
 
 
 def test_text_with_the_magic_word_of_a_tar_is_not_one(posts):

@@ -36,7 +36,7 @@ def test_neel_offsets_count_the_escaped_text(tmp_path, line):
     labels = read_links(tmp_path / "train_neel.gs")
     named = [("A&B", "organization", "A&B (band)"), ("Ada Vale", "person", None), ("Ely", "location", "Ely")]
     assert spans(labels) == {'😀 "A&B" | Ada Vale > Ely ': named, "nothing": []}
-    assert labels.rejects["tweet_id"].to_pylist() == ["1000003", "1000004", "1000009"]
+    assert labels.rejects["line"].to_pylist() == [6, 7, 8]
     assert read_links(tmp_path / "train.tsv").tweets == []
 
 

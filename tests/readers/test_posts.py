@@ -252,11 +252,9 @@ def test_author_app_language_and_retweets(posts):
     assert ["140" in warning for warning in read.warnings] == [True]
 
 
-def test_a_reject_names_its_post_and_author_but_not_its_text(posts):
+def test_a_reject_keeps_nothing_of_its_record(posts):
     (reject,) = posts(jsonl(V1, V1 | {"id_str": "2", "text": "secret " * 10_000})).rejects
-    assert (reject["tweet_id"], reject["author_id"]) == ("2", "7")
-    assert "secret" in reject["record"]
-    assert "secret" not in reject["reason"]
+    assert reject == {"line": 2, "reason": "the text is longer than 50,000 characters"}
 
 
 def test_tool_made_points(posts):

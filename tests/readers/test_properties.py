@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from dlocrl.errors import RefusedFileError
 from dlocrl.readers import posts as posts_module
-from dlocrl.readers import read_labels, read_posts, read_venues
+from dlocrl.readers import read_labels, read_posts, read_venues, v1_lines
 from dlocrl.readers.times import as_time
 from dlocrl.readers.values import as_text
 
@@ -111,6 +111,44 @@ def test_decoding_only_some_fields_changes_nothing(posts, monkeypatch, case):
     monkeypatch.setattr(posts_module, "decode_posts", msgspec.json.decode)
     slow = posts(case.read_bytes())
     assert (fast.posts, fast.notices, fast.skipped) == (slow.posts, slow.notices, slow.skipped)
+
+
+V1_VALUES = {
+    "id_str": ["1", "", 2],
+    "id": [3, "4", 5.0, 2**64],
+    "text": ["a &amp; b", "", "NA", "\ud83d", "é\n"],
+    "full_text": ["whole", " "],
+    "created_at": ["Sat Mar 06 12:00:00 +0000 2021", "2021-03-06", {"$date": 1615032000000}],
+    "user": [{}, {"id": 7}, {"id_str": "8", "id": 9}, "ann"],
+    "truncated": [True, False],
+    "extended_tweet": [{"full_text": "longer"}, {}],
+    "retweeted_status": [{"id": 6, "text": "theirs", "user": {"id_str": "9"}, "truncated": True}, {}],
+    "coordinates": [{"coordinates": [103.8, 1]}, {"coordinates": [1]}, {"coordinates": ["103", "1"]}],
+    "geo": [{"coordinates": [1.5, 103.5]}],
+    "edit_history": [{"edit_tweet_ids": ["1", "10"]}],
+}
+v1_posts = st.fixed_dictionaries(
+    {key: st.just(V1_VALUES[key][0]) for key in ("id_str", "text", "created_at", "user")}
+).flatmap(
+    lambda post: st.lists(st.sampled_from([(k, v) for k in V1_VALUES for v in (*V1_VALUES[k], None)])).map(
+        lambda changes: json.dumps(post | dict(changes))
+    )
+)
+
+
+@seeded
+@given(st.lists(v1_posts | st.sampled_from([*LINES, "{} {}", "null"]), max_size=12))
+def test_arrow_reads_lines_as_python_does(posts, lines):
+    content = "\n".join([*[next(iter(LINES))] * 2, *lines])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(v1_lines, "_BLOCK_LINES", 2)
+        fast = posts(content)
+        patch.setattr(posts_module, "is_lines", lambda _: False)
+        slow = posts(content)
+    for read in (fast, slow):
+        read.notices.sort(key=str)
+        read.warnings.sort()
+    assert vars(fast) == vars(slow)
 
 
 @settings(seeded, max_examples=250)

@@ -35,7 +35,7 @@ def test_a_bounding_box_skips_and_counts_what_lies_outside(venues):
     content = "id,name,lat,lon\na,In,1.3,103.8\nb,Out,40.7,-74\nc,Unknown,,\nd,,1.3,103.8\ne,Fiji,1.3,-179\n"
     read = venues(content, bounding_box=(103, 1, 104, 2))
     assert (read.column("name"), read.column("line"), read.skipped) == (["In", "Unknown"], [2, 4], 2)
-    assert [(reject["line"], reject["record"]) for reject in read.rejects] == [(5, "d,,1.3,103.8")]
+    assert [reject["line"] for reject in read.rejects] == [5]
     assert venues(content, bounding_box=(170, 1, -170, 2)).column("name") == ["Unknown", "Fiji"]
     worldwide = content.replace("id,", "fsq_place_id,")
     assert venues(worldwide, bounding_box=(103, 1, 104, 2)).column("name") == ["In"]

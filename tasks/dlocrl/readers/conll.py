@@ -10,7 +10,7 @@ from dlocrl.readers import limits
 from dlocrl.readers.containers import Member
 from dlocrl.readers.json_records import Found, Json
 from dlocrl.readers.records import Reject
-from dlocrl.readers.text import NOT_TEXT, decode, lines
+from dlocrl.readers.text import NOT_TEXT, Line, decode, lines
 from dlocrl.readers.values import unescape
 
 NO_TAG = "a line has no token or no tag such as O or B-LOC"
@@ -44,11 +44,11 @@ def _records(
         if isinstance(sentence, Reject):
             yield sentence
             continue
-        start, raw = sentence[0][0], b"".join(line for _, line in sentence)
+        start = sentence[0][0]
         try:
             texts = [decode(line).removeprefix("\ufeff").rstrip(" \t\r\n") for _, line in sentence]
         except UnicodeDecodeError:
-            yield Reject(start, NOT_TEXT, raw)
+            yield Reject(start, NOT_TEXT)
             continue
         found = [(text, split(text)) for text in texts]
         # A comment has no tag, which tells it from a hashtag. Nor has a title or a header, before the tokens.
@@ -56,13 +56,13 @@ def _records(
         while start == 1 and any(pairs) and not pairs[0]:
             del pairs[0]
         if None in pairs:
-            yield Reject(start, fault, raw)
+            yield Reject(start, fault)
         elif pairs:
-            yield start, record([pair for pair in pairs if pair]), len(raw)
+            yield start, record([pair for pair in pairs if pair]), sum(map(len, texts))
 
 
-def _sentences(member: Member) -> Iterator[list[tuple[int, bytes]] | Reject]:
-    sentence: list[tuple[int, bytes]] = []
+def _sentences(member: Member) -> Iterator[list[Line] | Reject]:
+    sentence: list[Line] = []
     for line in lines(member):
         if isinstance(line, Reject):
             sentence = []

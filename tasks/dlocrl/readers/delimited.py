@@ -10,14 +10,14 @@ from dlocrl.errors import RefusedFileError
 from dlocrl.readers import limits
 from dlocrl.readers.containers import Member
 from dlocrl.readers.records import Reject
-from dlocrl.readers.text import NOT_TEXT, decode, lines
+from dlocrl.readers.text import NOT_TEXT, Line, decode, lines
 
 DELIMITERS = ",;\t|"
 
 _QUOTED = re.compile(r'^"((?:\\"|[^"])*+)"$')
 
-Row = tuple[int, list[str], bytes]
-"""The line, the cells and the original text."""
+Row = tuple[int, list[str], int]
+"""The line, the cells and their size."""
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.CSV_CELL_CHARS))
 
@@ -41,7 +41,7 @@ def rows_after(member: Member, header_line: int, delimiter: str, width: int) -> 
             yield line
         else:
             is_spaced = line[1].count(f"{delimiter} ".encode()) >= width - 1 > 0
-    taken: list[tuple[int, bytes]] = []
+    taken: list[Line] = []
     rejects: list[Reject] = []
 
     def feed() -> Iterator[str]:
@@ -53,7 +53,7 @@ def rows_after(member: Member, header_line: int, delimiter: str, width: int) -> 
             try:
                 yield decode(line[1])
             except UnicodeDecodeError:
-                rejects.append(Reject(line[0], NOT_TEXT, line[1]))
+                rejects.append(Reject(line[0], NOT_TEXT))
                 yield line[1].decode(errors="replace")
 
     reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
@@ -72,31 +72,26 @@ def rows_after(member: Member, header_line: int, delimiter: str, width: int) -> 
             if cells is None:
                 yield from rejects
                 return
-            number, raw = taken[0] if len(taken) == 1 else (taken[0][0], b"".join(line for _, line in taken))
+            number, last = taken[0][0], taken[-1][1]
             if len(taken) > limits.CSV_ROW_LINES:
-                yield Reject(number, f"the row is longer than {limits.CSV_ROW_LINES:,} lines", raw)
-            elif len(cells) < width and not raw.endswith(b"\n") and any(map(str.strip, cells)):
-                yield Reject(number, "the last row is cut short", raw)
+                yield Reject(number, f"the row is longer than {limits.CSV_ROW_LINES:,} lines")
+            elif len(cells) < width and not last.endswith(b"\n") and any(map(str.strip, cells)):
+                yield Reject(number, "the last row is cut short")
             elif not rejects or rejects[-1].line < number:
-                yield number, cells, raw
+                yield number, cells, len(last) if len(taken) == 1 else sum(map(len, cells))
         yield from rejects
         rejects.clear()
         taken.clear()
 
 
-def _unquoted(
-    taken: list[tuple[int, bytes]], bad_lines: set[int], delimiter: str, width: int
-) -> Iterator[Row | Reject]:
+def _unquoted(taken: list[Line], bad_lines: set[int], delimiter: str, width: int) -> Iterator[Row | Reject]:
     """Many TSVs do not quote at all, so their quotes are text. These lines are rows only if all fit."""
     taken = [line for line in taken if line[0] not in bad_lines]
     rows = [decode(line).rstrip("\r\n").split(delimiter) for _, line in taken]
     is_plain = all(len(cells) == width for cells in rows)
     for (number, line), cells in zip(taken, rows, strict=True):
         if is_plain and line.endswith(b"\n"):
-            yield (
-                number,
-                [_QUOTED.sub(lambda cell: cell[1].replace('\\"', '"'), cell) for cell in cells],
-                line,
-            )
+            cells = [_QUOTED.sub(lambda cell: cell[1].replace('\\"', '"'), cell) for cell in cells]
+            yield number, cells, len(line)
         else:
-            yield Reject(number, f"a quote on line {taken[0][0]} is out of place or never closed", line)
+            yield Reject(number, f"a quote on line {taken[0][0]} is out of place or never closed")

@@ -1,8 +1,8 @@
 """Runs a reader over each member of a file, and decides what becomes of a member that it refuses."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -43,7 +43,7 @@ B = TypeVar("B", bound=Batch)
 
 
 def read_file(
-    path: Path, read: Callable[[Member], Iterator[B]], refusals: Mapping[str, tuple[str, str]]
+    path: Path, read: Callable[[Member], Generator[B, None, None]], refusals: Mapping[str, tuple[str, str]]
 ) -> Iterator[B]:
     """`refusals` gives the code and message for a member in which nothing is kept, by a reject's reason."""
     warned: set[str] = set()
@@ -53,10 +53,9 @@ def read_file(
     with naming(path):
         for member in members(path):
             try:
-                with naming(member.name):
-                    member = as_utf8(member)
+                with naming(member.name), closing(read(member := as_utf8(member))) as batches:
                     is_blank = member.is_blank and not member.name
-                    for batch in _vetted(read(member), refusals):
+                    for batch in _vetted(batches, refusals):
                         kept, others = kept + batch.kept, others + batch.skipped + len(batch.rejects)
                         fresh = [text for text in batch.warnings if text not in warned]
                         warned.update(fresh)

@@ -4,8 +4,8 @@ import re
 import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, groupby
-from operator import itemgetter, methodcaller
+from itertools import chain
+from operator import methodcaller
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,7 +14,7 @@ from dlocrl.errors import RefusedFileError
 from dlocrl.readers import limits
 from dlocrl.readers.containers import Member, read_whole
 from dlocrl.readers.records import Reject
-from dlocrl.readers.text import NOT_TEXT, lines
+from dlocrl.readers.text import NOT_TEXT, Line, lines
 from dlocrl.readers.text import decode as decode_text
 
 Json = dict[str, Any]
@@ -42,28 +42,20 @@ _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 def is_json(member: Member) -> bool:
     head = member.head
-    return member.kind == "text" and bool(
-        _OPENING.match(head) or SCRIPT_PREFIX.match(head) or _is_lines(head)
-    )
+    return member.kind == "text" and bool(_OPENING.match(head) or SCRIPT_PREFIX.match(head) or is_lines(head))
 
 
 def json_records(
     member: Member, decode: Callable[[bytes], Any] = msgspec.json.decode
 ) -> Iterator[Found | Reject]:
     """In a file that is one array, an object's line is its place there."""
-    is_lines = _is_lines(member.head)
-    found = lines(member, first_limit=limits.LINE_BYTES if is_lines else limits.WHOLE_BYTES)
+    has_lines = is_lines(member.head)
+    found = lines(member, first_limit=limits.LINE_BYTES if has_lines else limits.WHOLE_BYTES)
     first = next((line for line in found if isinstance(line, Reject) or not line[1].isspace()), None)
     if first is None:
         return
-    if isinstance(first, Reject) or is_lines or _is_whole(first[1]):
-        for line in chain([first], found):
-            if isinstance(line, Reject):
-                yield line
-            elif line[1].startswith(b"{"):
-                yield decode_record(*line, decode)
-            elif text := line[1].removeprefix(BOM_UTF8).strip().lstrip(_RECORD_SEPARATOR):
-                yield from _records(line[0], text, decode)
+    if isinstance(first, Reject) or has_lines or _is_whole(first[1]):
+        yield from line_records(chain([first], found), decode)
         return
     prefix = SCRIPT_PREFIX.match(first[1])
     documents = _BETWEEN_DOCUMENTS.split(
@@ -81,11 +73,23 @@ def json_records(
         number += line_count + 1
 
 
+def line_records(
+    found: Iterable[Line | Reject], decode: Callable[[bytes], Any] = msgspec.json.decode
+) -> Iterator[Found | Reject]:
+    for line in found:
+        if isinstance(line, Reject):
+            yield line
+        elif line[1].startswith(b"{"):
+            yield decode_record(*line, decode)
+        elif text := line[1].removeprefix(BOM_UTF8).strip().lstrip(_RECORD_SEPARATOR):
+            yield from _records(line[0], text, decode)
+
+
 def decode_record(line: int, text: bytes, decode: Callable[[bytes], Any]) -> Found | Reject:
     value = _decode(line, text, decode)
     if isinstance(value, dict):
         return line, value, len(text)
-    return value if isinstance(value, Reject) else Reject(line, NOT_AN_OBJECT, text)
+    return value if isinstance(value, Reject) else Reject(line, NOT_AN_OBJECT)
 
 
 def _records(line: int, text: bytes, decode: Callable[[bytes], Any]) -> Iterator[Found | Reject]:
@@ -94,7 +98,7 @@ def _records(line: int, text: bytes, decode: Callable[[bytes], Any]) -> Iterator
     elif isinstance(items := _decode(line, text, _decode_array), Reject):
         yield items
     elif items and not any(memoryview(item)[0] == ord("{") for item in items):
-        yield Reject(line, NOT_AN_OBJECT, text)
+        yield Reject(line, NOT_AN_OBJECT)
     else:
         for place, item in enumerate(items, 1):
             yield decode_record(place if line == 1 else line, bytes(item), decode)
@@ -107,11 +111,11 @@ def _decode(line: int, text: bytes, decode: Callable[[bytes], T]) -> T | Reject:
         except (msgspec.DecodeError, UnicodeDecodeError):
             return decode(_repaired(decode_text(text).encode()))
     except UnicodeDecodeError:
-        return Reject(line, NOT_TEXT, text)
+        return Reject(line, NOT_TEXT)
     except RecursionError:
-        return Reject(line, f"the JSON is nested deeper than about {sys.getrecursionlimit():,} levels", text)
+        return Reject(line, f"the JSON is nested deeper than about {sys.getrecursionlimit():,} levels")
     except msgspec.DecodeError:
-        return Reject(line, NOT_JSON, text)
+        return Reject(line, NOT_JSON)
 
 
 def _repaired(text: bytes) -> bytes:
@@ -122,7 +126,7 @@ def _repaired(text: bytes) -> bytes:
     return text
 
 
-def _is_lines(head: bytes) -> bool:
+def is_lines(head: bytes) -> bool:
     whole_lines = head[: head.rfind(b"\n") + 1] if len(head) >= limits.MIB - len(BOM_UTF8) else head
     return any(_is_whole(found[1]) for found in _LINE_THEN_LINE.finditer(whole_lines))
 
@@ -142,19 +146,18 @@ def path(paths: str) -> Getter:
     if paths.isidentifier():
         return methodcaller("get", paths)
     routes = [[int(step) if step.isdigit() else step for step in one.split(".")] for one in paths.split()]
-    starts = [(str(key), [route[1:] for route in some]) for key, some in groupby(routes, itemgetter(0))]
 
     def get(record: Json) -> Any:
-        for key, rests in starts:
-            if key not in record or (start := record[key]) is None:
-                continue
-            for rest in rests:
-                value: Any = start
-                try:
-                    for step in rest:
-                        value = None if type(value) is str else value[step]
-                except (LookupError, TypeError):
-                    continue
+        for route in routes:
+            value: Any = record
+            for step in route:
+                if type(value) is dict:
+                    value = value.get(step)
+                elif type(value) is list and type(step) is int and step < len(value):
+                    value = value[step]
+                else:
+                    break
+            else:
                 if value is not None and value != "":
                     return value
         return None
@@ -171,25 +174,3 @@ def objects(value: object) -> list[Json]:
 
 def first_object(value: object) -> Json:
     return next(iter(objects(value)), {})
-
-
-def encode(record: Json) -> bytes:
-    try:
-        return msgspec.json.encode(record)
-    except RecursionError:
-        return b""
-
-
-def batched(
-    records: Iterable[Found | Reject],
-) -> Iterator[list[Found | Reject]]:
-    batch: list[Found | Reject] = []
-    size = 0
-    for record in records:
-        batch.append(record)
-        size += 0 if isinstance(record, Reject) else record[2]
-        if len(batch) >= limits.BATCH_ROWS or size >= limits.BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -49,7 +49,7 @@ def table_records(member: Member) -> Iterator[Found | Reject]:
         rows = zip(chunk.lines, *(chunk.first(keys).to_pylist() for keys in wanted), strict=True)
         for line, annotation, tweet_id, text, cell in rows:
             if (spans := printed.parse(cell or "[]")) is None:
-                yield Reject(line, "the spans cannot be read", cell)
+                yield Reject(line, "the spans cannot be read")
             else:
                 yield line, _spans_only({"id": tweet_id, "text": text}, spans) if annotation else {}, 0
 

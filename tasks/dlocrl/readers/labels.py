@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
@@ -18,7 +18,7 @@ from dlocrl.readers import limits
 from dlocrl.readers.conll import NO_POS_TAG, NO_TAG, conll_records
 from dlocrl.readers.containers import Member, members
 from dlocrl.readers.files import Batch, read_file
-from dlocrl.readers.json_records import NOT_AN_OBJECT, Found, Json, encode, is_json, json_records, objects
+from dlocrl.readers.json_records import NOT_AN_OBJECT, Found, Json, is_json, json_records, objects
 from dlocrl.readers.label_tools import move_to_code_points, table_records, with_mentions
 from dlocrl.readers.layout import Layout, Usage, usage_of
 from dlocrl.readers.nested import record_chunk
@@ -99,7 +99,7 @@ class _Reader:
     kinds: tuple[str, ...]
     _uses: Counter[str] = field(default_factory=Counter)
 
-    def read(self, member: Member) -> Iterator[LabelFile]:
+    def read(self, member: Member) -> Generator[LabelFile, None, None]:
         if member.kind != "text":
             raise RefusedFileError("not_labels", f"it is a table. {_WANTED}")
         found = self.records(member)
@@ -128,7 +128,7 @@ class _Reader:
             try:
                 tweets.append(self._tweet(record))
             except (ValueError, msgspec.ValidationError) as fault:
-                rejects.append(Reject(line, str(fault), encode(record), record["id"], record["author_id"]))
+                rejects.append(Reject(line, str(fault)))
         chunk.used |= {("mentions", key): None for key in ("mentions", "haslinks") if key in chunk.headers}
         yield LabelFile(
             tweets=tweets,

@@ -68,7 +68,7 @@ def neel_records(member: Member, texts: dict[str, str]) -> Iterator[Found | Reje
         elif tweet_id := re.search(r"\d+", text):
             spoilt.add(tweet_id[0])
             fault = "the tweet is not in the .tsv file" if found else "the line has no id, span or entity"
-            yield Reject(number, fault, text, tweet_id[0])
+            yield Reject(number, fault)
     if not mentions:
         raise _unpaired("none of its tweets is in the .tsv file")
     for key, text in texts.items():

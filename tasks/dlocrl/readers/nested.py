@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
 import pyarrow as pa
 
 from dlocrl.readers import printed
-from dlocrl.readers.json_records import Json, encode
+from dlocrl.readers.json_records import Json
 from dlocrl.readers.records import Chunk, header_key
 from dlocrl.readers.values import as_column, matches, without_mongo_type
 
@@ -23,7 +24,6 @@ def record_chunk(found: Sequence[tuple[int, Json]], wanted: Collection[str]) -> 
     return Chunk(
         _columns(records, wanted),
         [line for line, _ in found],
-        lambda row: encode(records[row]),
         headers={header_key(name): name for name in names},
     )
 
@@ -69,7 +69,7 @@ def _flatten(record: Json, wanted: Collection[str], prefix: str = "") -> Iterato
         value = without_mongo_type(value)
         if isinstance(value, dict):
             if key == "geometry" and "type" in value:
-                yield key, encode(value).decode()
+                yield key, msgspec.json.encode(value).decode()
             elif f"{key}.value" in wanted:  # A map, such as names by language. Parquet has the same column.
                 yield f"{key}.value", list(value.values())
             else:

@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 
 from dlocrl.readers import limits
 from dlocrl.readers.envelopes import contents
-from dlocrl.readers.json_records import Found, Json, encode
+from dlocrl.readers.json_records import Found, Json
 from dlocrl.readers.layout import Layout
 from dlocrl.readers.nested import record_chunk
 from dlocrl.readers.platforms.base import Kind, Notice, Other, PostFormat, Skip
-from dlocrl.readers.platforms.x import api_format
 from dlocrl.readers.records import Chunk, Reject, header_key
 from dlocrl.readers.values import as_column, as_id, as_text, is_rounded, is_too_long, matches, only
 from dlocrl.schema.inputs import NOTICES
@@ -43,9 +42,7 @@ def gather(records: Iterable[Found | Reject], layout: Layout) -> Iterator[Gather
         else:
             line, record, length = found
             size += length
-            for kind, item in (
-                [(known, record)] if (known := api_format(record)) else contents(record, text_keys)
-            ):
+            for kind, item in contents(record, text_keys):
                 pending.add(line, kind, item)
                 count += 1
         if count >= limits.BATCH_ROWS or size >= limits.BATCH_BYTES:
@@ -58,17 +55,16 @@ def gather(records: Iterable[Found | Reject], layout: Layout) -> Iterator[Gather
 class _Pending:
     def __init__(self, layout: Layout) -> None:
         self.gathered, self._layout = Gathered(), layout
-        self._mapped: defaultdict[PostFormat, list[tuple[Any, ...]]] = defaultdict(list)
+        self._mapped: defaultdict[PostFormat, list[list[Any]]] = defaultdict(list)
         self._loose: list[tuple[int, Json]] = []
-        self._notices: list[tuple[int, Json, Notice]] = []
+        self._notices: list[tuple[int, Notice]] = []
 
     def add(self, line: int, kind: Kind, record: Json) -> None:
         if isinstance(kind, PostFormat):
-            # Mapped at once, while the record is in the processor's cache, and kept only for a likely reject.
-            values = [get(record) for get in kind.getters]
-            self._mapped[kind].append((line, None if values[0] and values[1] else record, *values))
+            # Mapped at once, while the record is in the processor's cache.
+            self._mapped[kind].append([line, *[get(record) for get in kind.getters]])
         elif isinstance(kind, Notice):
-            self._notices.append((line, record, kind))
+            self._notices.append((line, kind))
         elif isinstance(kind, Skip):
             self.gathered.skipped += 1
             if kind.warning and kind.warning not in self.gathered.warnings:
@@ -76,7 +72,7 @@ class _Pending:
         elif kind is Other.LOOSE_POST:
             self._loose.append((line, record))
         else:
-            self.gathered.rejects.append(Reject(line, UNKNOWN, encode(record)))
+            self.gathered.rejects.append(Reject(line, UNKNOWN))
 
     def finish(self) -> Gathered:
         gathered = self.gathered
@@ -89,18 +85,13 @@ class _Pending:
             gathered.notices = self._notice_table()
         return gathered
 
-    def _mapped_chunk(self, known: PostFormat, rows: list[tuple[Any, ...]]) -> Chunk:
-        lines, records, *values = zip(*rows, strict=True)
-        named = dict(zip(known.fields, values, strict=True))
-        return Chunk(
-            {header_key(name): as_column(column) for name, column in named.items()},
-            lines,
-            lambda row: encode(records[row] or {name: named[name][row] for name in named}),
-            fields=self._layout.fields,
-        )
+    def _mapped_chunk(self, known: PostFormat, rows: list[list[Any]]) -> Chunk:
+        lines, *values = zip(*rows, strict=True)
+        columns = dict(zip(map(header_key, known.fields), map(as_column, values), strict=True))
+        return Chunk(columns, lines, fields=self._layout.fields)
 
     def _notice_table(self) -> pa.Table:
-        lines, records, notices = zip(*self._notices, strict=True)
+        lines, notices = zip(*self._notices, strict=True)
         kinds, *stated = map(as_text, zip(*notices, strict=True))
         posts, authors = map(_usable, stated)
         is_about_account = pc.and_(matches(kinds, "author|scrub_geo"), stated[0].is_null())
@@ -108,7 +99,7 @@ class _Pending:
         lacks_author = pc.and_(pc.equal(kinds, "scrub_geo"), pc.xor(authors.is_null(), stated[1].is_null()))
         is_unusable = pc.or_(pc.if_else(is_about_account, authors, posts).is_null(), lacks_author)
         table = pa.Table.from_arrays([kinds, posts, authors, pa.nulls(len(kinds))], schema=NOTICES.arrow)
-        chunk = Chunk({}, lines, lambda row: encode(records[row]), self.gathered.rejects)
+        chunk = Chunk(lines=lines, rejects=self.gathered.rejects)
         return chunk.keep(table, {"the notice has no usable id": is_unusable})
 
 

@@ -196,9 +196,11 @@ def _text(chunk: Chunk, is_retweet: pa.Array, is_loose: bool, warnings: list[str
     if chunk.keys("retweeted_text"):
         is_retweet = pc.or_(is_retweet, matches(text, r"^RT ?@\w"))
         text = pc.coalesce(only(is_retweet, chunk.get("retweeted_text", unless_missing)), text)
-    if not chunk.has(FIELDS["text"][:3]) and as_flag(chunk.first(["truncated"])).true_count:
+    text = unescape(_unprinted(chunk, text, warnings) if is_loose else text)
+    # The flag stays set where the whole text came with the post.
+    if pc.invert(is_too_long(text.filter(as_flag(chunk.first(["truncated"]))), 140)).true_count:
         warnings.append("some posts were cut to 140 characters when they were collected, and stay so.")
-    return unescape(_unprinted(chunk, text, warnings) if is_loose else text)
+    return text
 
 
 def _unprinted(chunk: Chunk, text: pa.Array, warnings: list[str]) -> pa.Array:

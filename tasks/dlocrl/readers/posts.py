@@ -1,7 +1,8 @@
 """Reads a dump of posts, in any known format, as a stream of batches."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -11,7 +12,7 @@ import pyarrow as pa
 from dlocrl.errors import RefusedFileError
 from dlocrl.readers.containers import Member, members
 from dlocrl.readers.files import Batch, read_file
-from dlocrl.readers.json_records import NOT_AN_OBJECT, SCRIPT_PREFIX, is_json, json_records
+from dlocrl.readers.json_records import NOT_AN_OBJECT, SCRIPT_PREFIX, is_json, is_lines, json_records
 from dlocrl.readers.layout import Layout, Usage, overlooked, usage_of
 from dlocrl.readers.nested import nested_records
 from dlocrl.readers.platforms import bluesky, mastodon, reddit
@@ -23,6 +24,7 @@ from dlocrl.readers.post_times import orders_shown, read_times
 from dlocrl.readers.records import Chunk, header_key, reject_table
 from dlocrl.readers.tables import MissingColumnsError, table_chunks
 from dlocrl.readers.text import as_utf8
+from dlocrl.readers.v1_lines import gather_v1_lines
 from dlocrl.readers.values import matches
 from dlocrl.schema.inputs import POSTS
 from dlocrl.settings import USUAL_COLUMNS, ColumnSettings
@@ -72,19 +74,25 @@ class _Reader:
         self._layout = Layout(FIELDS, settings, (*BY_TOOL, *_TABLE_KEYS))
         self._archive = Archive(path)
 
-    def read(self, member: Member) -> Iterator[PostBatch]:
+    def read(self, member: Member) -> Generator[PostBatch, None, None]:
         proven_order = cache(partial(self._proven_order, member.name))
         is_typed = member.kind == "parquet" or is_json(member)
-        return (self._batch(gathered, is_typed, proven_order) for gathered in self._gathered(member))
+        parts = self._gathered(member)
+        # The next part is unpacked and parsed while this one is cleaned and stored.
+        with ThreadPoolExecutor(1) as thread:
+            ahead = thread.submit(lambda: next(parts, None))
+            while part := ahead.result():
+                ahead = thread.submit(lambda: next(parts, None))
+                yield self._batch(part, is_typed, proven_order)
 
     def _gathered(self, member: Member) -> Iterator[Gathered]:
         if SCRIPT_PREFIX.match(member.head):
             return gather(self._archive.records(member), self._layout)
-        return (
-            gather(json_records(member, decode_posts), self._layout)
-            if is_json(member)
-            else self._table(member)
-        )
+        if not is_json(member):
+            return self._table(member)
+        if b'"id_str"' in member.head and is_lines(member.head):
+            return gather_v1_lines(member, self._layout)
+        return gather(json_records(member, decode_posts), self._layout)
 
     def _proven_order(self, name: str) -> str:
         """Of day and month. The row that proves it may be the last, so the member is read a second time."""

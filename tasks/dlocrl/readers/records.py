@@ -1,10 +1,11 @@
 """What passes from the parsers to the mappings: chunks of columns, and records set aside."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
-from typing import Any
+from itertools import compress
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,6 +16,7 @@ from dlocrl.schema.inputs import REJECTS
 
 _HEADER_NOISE = re.compile(r"\((?:utc|gmt|deg\w*|wgs ?84)\)|[^\w.]|(?<=.)_|\.$")
 
+T = TypeVar("T")
 Convert = Callable[[pa.Array], pa.Array]
 
 
@@ -32,14 +34,6 @@ def spellings(headers: str) -> tuple[str, ...]:
 class Reject:
     line: int
     reason: str
-    record: str | bytes = ""
-    tweet_id: str | None = None
-    author_id: str | None = None
-
-    def __post_init__(self) -> None:
-        start = self.record[: limits.REJECTED_RECORD_CHARS]
-        start = start.encode(errors="replace") if isinstance(start, str) else start
-        self.record = start.decode(errors="replace").rstrip("\r\n")
 
 
 def reject_table(rejects: Iterable[Reject]) -> pa.Table:
@@ -47,13 +41,30 @@ def reject_table(rejects: Iterable[Reject]) -> pa.Table:
     return pa.Table.from_pylist(rows, REJECTS.arrow)
 
 
+def batched(
+    records: Iterable[T | Reject], size: Callable[[T], int]
+) -> Iterator[tuple[list[T], list[Reject]]]:
+    """Batches that are bounded both in records and in bytes."""
+    kept, rejects, total = list[T](), list[Reject](), 0
+    for count, record in enumerate(records, 1):
+        if isinstance(record, Reject):
+            rejects.append(record)
+        else:
+            kept.append(record)
+            total += size(record)
+        if total >= limits.BATCH_BYTES or not count % limits.BATCH_ROWS:
+            yield kept, rejects
+            kept, rejects, total = [], [], 0
+    if kept or rejects:
+        yield kept, rejects
+
+
 @dataclass
 class Chunk:
-    """Consecutive records as columns, by header key. `record` gives a row's original text, for a reject."""
+    """Consecutive records as columns, by header key."""
 
-    columns: Mapping[str, pa.Array]
-    lines: Sequence[int]
-    record: Callable[[int], str | bytes]
+    columns: Mapping[str, pa.Array] = field(default_factory=dict)
+    lines: Sequence[int] = ()
     rejects: list[Reject] = field(default_factory=list)
     skipped: int = 0
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -91,15 +102,8 @@ class Chunk:
         return pa.nulls(len(self.lines), convert(as_text([])).type) if values is None else values
 
     def filter(self, mask: pa.Array) -> "Chunk":
-        """The other rows count as skipped."""
-        rows = pc.indices_nonzero(mask).to_pylist()
-        return replace(
-            self,
-            columns={key: column.filter(mask) for key, column in self.columns.items()},
-            lines=[self.lines[row] for row in rows],
-            record=lambda row: self.record(rows[row]),
-            skipped=self.skipped + len(mask) - len(rows),
-        )
+        columns = {key: column.filter(mask) for key, column in self.columns.items()}
+        return replace(self, columns=columns, lines=list(compress(self.lines, mask.to_pylist())))
 
     def keep(self, table: pa.Table, faults: Mapping[str, pa.Array]) -> pa.Table:
         """The sound rows of `table`. Each other row becomes a reject, with the first reason that applies.
@@ -110,10 +114,7 @@ class Chunk:
         if not is_faulty.true_count:
             return table
         reasons = pc.case_when(pc.make_struct(*faults.values()), *faults).filter(is_faulty).to_pylist()
-        id_columns = [name for name in ("tweet_id", "author_id") if name in table.column_names]
-        ids = table.filter(is_faulty).select(id_columns).to_pylist()
-        for row, reason, known in zip(pc.indices_nonzero(is_faulty).to_pylist(), reasons, ids, strict=True):
-            if reason:
-                self.rejects.append(Reject(int(self.lines[row]), reason, self.record(row), **known))
+        rows = zip(pc.indices_nonzero(is_faulty).to_pylist(), reasons, strict=True)
+        self.rejects += [Reject(self.lines[row], reason) for row, reason in rows if reason]
         self.skipped += reasons.count("")
         return table.filter(pc.invert(is_faulty))

@@ -6,9 +6,10 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -19,7 +20,7 @@ from dlocrl.errors import RefusedFileError
 from dlocrl.readers import limits
 from dlocrl.readers.containers import Member, check_expansion, damaged_file
 from dlocrl.readers.delimited import DELIMITERS, Row, leading_rows, rows_after
-from dlocrl.readers.records import Chunk, Reject, header_key
+from dlocrl.readers.records import Chunk, Reject, batched, header_key
 from dlocrl.readers.text import lines
 from dlocrl.readers.values import EXACT_BELOW
 
@@ -70,7 +71,7 @@ def table_chunks(member: Member, headers: Headers) -> Iterator[Chunk]:
 def _csv(member: Member, headers: Headers) -> Iterator[Chunk]:
     if member.is_blank:
         damage = [line for line in lines(member) if isinstance(line, Reject)]
-        return iter([Chunk({}, [], str, damage)])
+        return iter([Chunk(rejects=damage)])
     readings = {delimiter: leading_rows(member, delimiter) for delimiter in DELIMITERS}
     choices = [(row, line, mark) for mark, rows in readings.items() for line, row in enumerate(rows, 1)]
     header, line, delimiter = max(choices, key=lambda choice: (headers.fit(choice[0]), len(choice[0])))
@@ -85,7 +86,7 @@ def _xlsx(member: Member, headers: Headers) -> Iterator[Chunk]:
     refusals, is_read = [], False
     for rows in _sheets(member):
         sample = list(islice(rows, limits.TITLE_ROWS + 1))
-        line, header, _ = max(sample, key=lambda row: headers.fit(row[1]), default=(0, [], b""))
+        line, header, _ = max(sample, key=lambda row: headers.fit(row[1]), default=(0, [], 0))
         try:
             positions = headers.positions(header, [cells for _, cells, _ in sample])
         except MissingColumnsError as refusal:
@@ -107,7 +108,7 @@ def _sheets(member: Member) -> list[Iterator[Row]]:
             sheet.reset_dimensions()
             for line, values in enumerate(islice(sheet.values, 1 << 20), 1):
                 cells = list(map(_cell_text, values))
-                yield line, cells, "\t".join(cells).encode()
+                yield line, cells, sum(map(len, cells))
         except Exception as error:
             raise damaged_file() from error
 
@@ -130,44 +131,26 @@ def _cell_text(value: object) -> str:
 
 
 def _chunks(rows: Iterable[Row | Reject], header: list[str], positions: dict[str, int]) -> Iterator[Chunk]:
-    rows, width, names = iter(rows), len(header), set(header)
-    while True:
-        kept: list[Row] = []
-        rejects: list[Reject] = []
-        skipped = size = 0
-        for row in islice(rows, limits.BATCH_ROWS):
-            if isinstance(row, Reject):
-                rejects.append(row)
-                continue
-            line, cells, raw = row
+    width, names = len(header), set(header)
+    for batch, rejects in batched(rows, itemgetter(2)):
+        kept, numbers, skipped = [], [], 0
+        for line, cells, _ in batch:
             if not any(map(str.strip, cells)):
-                size += 1
                 continue
-            size += len(raw)
             if len(cells) > width and any(map(str.strip, cells[width:])):
-                rejects.append(Reject(line, f"the row has {len(cells)} cells and the header {width}", raw))
-            elif (
-                cells[-1] in names
-                and (again := [cell.lstrip("\ufeff") for cell in cells])
-                and set(again) == names
-            ):
-                # Files joined end to end repeat the header, perhaps after a byte-order mark.
+                rejects.append(Reject(line, f"the row has {len(cells)} cells and the header {width}"))
+            # Files joined end to end repeat the header, perhaps after a byte-order mark.
+            elif cells[-1] in names and set(again := [cell.lstrip("\ufeff") for cell in cells]) == names:
                 if again != header:
                     raise RefusedFileError(
                         "ambiguous", f"its columns change order at line {line}. Split it there."
                     )
                 skipped += 1
             else:
-                if len(cells) < width:
-                    cells += [""] * (width - len(cells))
-                kept.append(row)
-            if size > limits.BATCH_BYTES:
-                break
-        if not (size or rejects):
-            return
-        columns = {key: pa.array([row[1][at] for row in kept], pa.string()) for key, at in positions.items()}
-        numbers, raws = [row[0] for row in kept], [row[2] for row in kept]
-        yield Chunk(columns, numbers, raws.__getitem__, rejects, skipped, _by_key(header))
+                kept.append(cells if len(cells) >= width else cells + [""] * (width - len(cells)))
+                numbers.append(line)
+        columns = {key: pa.array([cells[at] for cells in kept], pa.string()) for key, at in positions.items()}
+        yield Chunk(columns, numbers, rejects, skipped, _by_key(header))
 
 
 def _by_key(headers: Iterable[str]) -> dict[str, str]:
@@ -183,12 +166,12 @@ def _parquet(member: Member, headers: Headers) -> Iterator[Chunk]:
         names = [name for name in file.schema_arrow.names if header_key(name).split(".")[0] in roots]
         empty = [(field.name, pa.nulls(0, field.type)) for field in file.schema_arrow if field.name in names]
         positions = headers.positions([name for name, _ in _leaves(empty)])
-        start, crs = 1, _declared_crs(file)
+        start, crs, written = 1, _declared_crs(file), _by_key(file.schema_arrow.names)
         for batch in file.iter_batches(limits.BATCH_ROWS, columns=names, use_threads=False):
             batch.validate(full=True)
             leaves = list(_leaves(zip(batch.column_names, batch.columns, strict=True)))
-            chunk = _parquet_chunk({key: leaves[at][1] for key, at in positions.items()}, start, len(batch))
-            yield replace(chunk, headers=_by_key(file.schema_arrow.names), crs=crs)
+            columns = {key: leaves[at][1] for key, at in positions.items()}
+            yield Chunk(columns, range(start, start + len(batch)), headers=written, crs=crs)
             start += len(batch)
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         if getattr(error, "errno", None) or isinstance(error, MemoryError):
@@ -208,15 +191,6 @@ def _declared_crs(file: pq.ParquetFile) -> Any:
     except (ValueError, LookupError, TypeError, AttributeError):
         raise damaged_file() from None
     return crs if isinstance(crs, dict) else crs.replace("srid:", "EPSG:")
-
-
-def _parquet_chunk(columns: dict[str, pa.Array], start: int, count: int) -> Chunk:
-    def record(row: int) -> str:
-        # Python cannot hold every time that Parquet can.
-        shown = {key: array for key, array in columns.items() if not pa.types.is_temporal(array.type)}
-        return str({key: array[row].as_py() for key, array in shown.items()})
-
-    return Chunk(columns, range(start, start + count), record)
 
 
 def _leaves(columns: Iterable[tuple[str, pa.Array]]) -> Iterator[tuple[str, pa.Array]]:

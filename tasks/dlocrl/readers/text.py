@@ -13,23 +13,22 @@ from dlocrl.readers.records import Reject
 CUT_SHORT = "the file is cut short or damaged here, and what follows is lost"
 NOT_TEXT = "the line is not UTF-8 or cp1252: save the file as UTF-8"
 
+Line = tuple[int, bytes]
+
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-# Western text has no such run of accented letters. Cyrillic, Greek and Chinese code pages give little else.
-_OTHER_CODE_PAGE = re.compile(rb"[\xc0-\xff]{4}")
+# Western text has no run of four accented letters, as Cyrillic, Greek and Chinese code pages seem to, nor the
+# pairs that broken UTF-8 leaves.
+_NOT_CP1252 = re.compile(rb"[\xc0-\xff]{4}|(?:[\xc2\xc3]|\xe2\x80|\xf0\x9f)[\x80-\xbf]")
 
 
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    if not isinstance(error, UnicodeDecodeError) or _OTHER_CODE_PAGE.match(error.object, error.start):
-        raise error
-    return error.object[error.start : error.end].decode("cp1252"), error.end
-
-
-codecs.register_error("dlocrl.cp1252", _as_cp1252)
-
-
-def decode(data: bytes) -> str:
-    """UTF-8, in which any other byte is cp1252. Nothing is guessed, so no line can garble another."""
-    return data.decode("utf-8", "dlocrl.cp1252")
+def decode(line: bytes) -> str:
+    """UTF-8, or else cp1252. Each line stands alone, so none can garble another."""
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        if _NOT_CP1252.search(line):
+            raise
+        return line.decode("cp1252")
 
 
 def as_utf8(member: Member) -> Member:
@@ -44,7 +43,7 @@ def as_utf8(member: Member) -> Member:
     return member
 
 
-def lines(member: Member, first_limit: int = limits.LINE_BYTES) -> Iterator[tuple[int, bytes] | Reject]:
+def lines(member: Member, first_limit: int = limits.LINE_BYTES) -> Iterator[Line | Reject]:
     """Numbered lines with their ends, split on LF alone: U+0085 and U+2028 occur inside posts."""
     readline, number, limit = member.content.readline, 1, first_limit
     try:
@@ -52,7 +51,7 @@ def lines(member: Member, first_limit: int = limits.LINE_BYTES) -> Iterator[tupl
             if len(line) < limit:
                 yield number, line
             else:
-                yield Reject(number, f"the line is longer than {limit // limits.MIB} MiB", line)
+                yield Reject(number, f"the line is longer than {limit // limits.MIB} MiB")
                 while line and not line.endswith(b"\n"):
                     line = readline(limits.MIB)
             number, limit = number + 1, limits.LINE_BYTES

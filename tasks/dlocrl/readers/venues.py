@@ -1,9 +1,10 @@
 """Reads a venue list, in any known format, as a stream of batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,11 +14,11 @@ from dlocrl.errors import DlocrlError, RefusedFileError
 from dlocrl.readers import limits, osm
 from dlocrl.readers.containers import Member, members
 from dlocrl.readers.files import Batch, naming, read_file
-from dlocrl.readers.json_records import NOT_AN_OBJECT, Found, batched, is_json, json_records
+from dlocrl.readers.json_records import NOT_AN_OBJECT, Found, is_json, json_records
 from dlocrl.readers.layout import Layout, Usage, overlooked, usage_of
 from dlocrl.readers.nested import record_chunk, with_parents
 from dlocrl.readers.points import POINT_FIELDS, point_fields, read_points
-from dlocrl.readers.records import Chunk, Reject, reject_table, spellings
+from dlocrl.readers.records import Chunk, Reject, batched, reject_table, spellings
 from dlocrl.readers.tables import table_chunks
 from dlocrl.readers.values import (
     as_count,
@@ -126,7 +127,7 @@ def check_venues(path: Path, columns: ColumnSettings) -> None:
         next(read_venues(path, (), columns), None)
 
 
-def _read(member: Member, box: Sequence[float], layout: Layout) -> Iterator[VenueBatch]:
+def _read(member: Member, box: Sequence[float], layout: Layout) -> Generator[VenueBatch, None, None]:
     named = skipped = 0
     for chunk in map(layout.applied, _chunks(member, layout)):
         warnings: list[str] = []
@@ -140,13 +141,13 @@ def _read(member: Member, box: Sequence[float], layout: Layout) -> Iterator[Venu
             # A venue with no point may be anywhere. In a worldwide list, that is almost never here.
             is_inside = _is_inside(lat, lon, *box).fill_null(not chunk.has(["fsqplaceid"]))
             chunk, lat, lon = chunk.filter(is_inside), lat.filter(is_inside), lon.filter(is_inside)
-        venues = _venues(chunk, lat, lon, warnings)
+        venues, outside = _venues(chunk, lat, lon, warnings), count - len(chunk.lines)
         named, skipped = named + count + len(chunk.rejects), skipped + chunk.skipped
         yield VenueBatch(
             venues=venues,
             rejects=reject_table(chunk.rejects),
-            skipped=chunk.skipped,
-            outside=count - len(chunk.lines),
+            skipped=chunk.skipped + outside,
+            outside=outside,
             warnings=warnings,
             usage=Usage(["an OpenStreetMap extract"]) if member.kind == "osm" else usage_of(chunk),
         )
@@ -166,10 +167,9 @@ def _chunks(member: Member, layout: Layout) -> Iterator[Chunk]:
 
 
 def _row_chunks(found: Iterator[Found | Reject], layout: Layout) -> Iterator[Chunk]:
-    for batch in batched(found):
-        rows = [(row[0], row[1]) for row in batch if not isinstance(row, Reject) and row[1]]
-        rejects = [row for row in batch if isinstance(row, Reject)]
-        yield Chunk({}, [], str, rejects, len(batch) - len(rows) - len(rejects))
+    for batch, rejects in batched(found, itemgetter(2)):
+        rows = [(line, row) for line, row, _ in batch if row]
+        yield Chunk(rejects=rejects, skipped=len(batch) - len(rows))
         for crs, alike in groupby(rows, lambda row: row[1].pop(CRS_KEY, None)):
             chunk = record_chunk(list(alike), layout.wanted)
             chunk.crs = crs

@@ -59,9 +59,6 @@ REJECTS = Table(
     (
         _LINE,
         Column("reason", pa.string(), "Why. It never quotes the record.", is_required=True),
-        Column("tweet_id", pa.string(), "The id of the post, where it could be read."),
-        _AUTHOR_ID,
-        Column("record", pa.string(), "The record as text. Of a long one, the start and any later ids."),
     ),
 )
 

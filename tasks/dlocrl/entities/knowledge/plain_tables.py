@@ -102,7 +102,7 @@ def read_facts(member: Member) -> Batches:
             facts = chunk.keep(pa.table(columns), dict(_faults(chunk, columns)))
         if chunk.rejects:
             first = min(chunk.rejects, key=lambda reject: reject.line)
-            raise RefusedFileError("bad_row", f"line {first.line}: {first.reason}: {first.record[:200]!r}.")
+            raise RefusedFileError("bad_row", f"line {first.line}: {first.reason}.")
         if columns:
             yield "facts", facts
 

@@ -12,7 +12,7 @@ _V2_ONLY = frozenset(
     {"referenced_tweets", "referenced_posts", "note_tweet", "note_post"}
     | {"edit_history_tweet_ids", "edit_history_post_ids", "public_metrics"}
 )
-_OWN_POINT = frozenset({"lat", "latitude", "Lat", "Latitude"})
+OWN_POINT = frozenset({"lat", "latitude", "Lat", "Latitude"})
 _v2_text = path("note_tweet.text note_post.text text")
 _v2_references = path("referenced_tweets referenced_posts")
 _graphql_note = path("note_tweet.note_tweet_results.result.text")
@@ -37,9 +37,9 @@ def contents(record: Json) -> Contents:
 
 def api_format(record: Json) -> PostFormat | None:
     """What is less clearly from the API is read as a loose table: slower, but it knows more spellings."""
-    if ("text" in record or "full_text" in record) and _OWN_POINT.isdisjoint(record):
+    if ("text" in record or "full_text" in record) and OWN_POINT.isdisjoint(record):
         if type(record.get("user")) is dict and "created_at" in record:
-            return _V1 if "id_str" in record or "id" in record else None
+            return V1 if "id_str" in record or "id" in record else None
         if "id" in record and "text" in record and not _V2_ONLY.isdisjoint(record):
             return _V2
     return None
@@ -50,14 +50,6 @@ def v2_original(post: Json) -> Json:
         if reference.get("type") in ("retweeted", "reposted"):
             return reference
     return {}
-
-
-def _v1_is_truncated(post: Json) -> str | None:
-    if isinstance(original := post.get("retweeted_status"), dict):
-        post = original
-    return (
-        "true" if post.get("truncated") and "extended_tweet" not in post and "full_text" not in post else None
-    )
 
 
 def _graphql_original(post: Json) -> Json:
@@ -93,7 +85,7 @@ def _gnip_text(post: Json) -> object:
     )
 
 
-_V1 = PostFormat(
+V1 = PostFormat(
     "X API v1.1",
     "x",
     tweet_id="id_str id",
@@ -108,7 +100,7 @@ _V1 = PostFormat(
     retweeted_id="retweeted_status.id_str retweeted_status.id",
     retweeted_author_id="retweeted_status.user.id_str retweeted_status.user.id",
     edit_history_tweet_ids="edit_history.edit_tweet_ids",
-    truncated=_v1_is_truncated,
+    truncated="retweeted_status.truncated truncated",
 )
 _V2 = PostFormat(
     "X API v2",
@@ -192,7 +184,7 @@ class _Includes(TypedDict, total=False):
 
 
 class _ApiRecord(_Who, _LongText, total=False):
-    """Just what `_V1`, `_V2` and `api_format` look at: a twentieth of a full post."""
+    """Just what `V1`, `_V2` and `api_format` look at: a twentieth of a full post."""
 
     created_at: Any
     lang: Any
