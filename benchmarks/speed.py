@@ -88,7 +88,7 @@ def write_stream(texts: list[str], count: int, path: Path) -> None:
                     "user": {"id": n % 99_991, "id_str": str(n % 99_991)} | PROFILE,
                 }
                 | rest
-                for n in range(first, first + 10_000)
+                for n in range(first, min(first + 10_000, count))
             ]
             file.write(msgspec.json.Encoder().encode_lines(tweets))
 

@@ -6,4 +6,6 @@ FROM judged('posts')
 SEMI JOIN (
     SELECT min(file_row_number) AS file_row_number FROM judged('posts') WHERE is_kept GROUP BY tweet_id
 ) USING (file_row_number)
+-- A Mastodon server's notice reaches the copies from other servers too.
+WHERE tweet_id NOT IN (SELECT tweet_id FROM posts WHERE server_id IN (SELECT post_id FROM cutoffs))
 ORDER BY file_row_number

@@ -9,7 +9,6 @@ from dlocrl_models.arrays import Array, compiled
 # Tag 0 is "outside"; then each kind has these four.
 ROLES = BEGIN, INSIDE, LAST, UNIT = range(4)
 FORBIDDEN = -1e4
-MAX_MENTIONS_PER_TWEET = 100
 
 
 class Chain(NamedTuple):
@@ -74,12 +73,11 @@ def best_spans(spans: Spans, threshold: float) -> Spans:
 def _without_overlap(spans: Spans, order: Array) -> Array:
     kept = np.zeros(len(order), np.bool_)
     if len(order):
-        taken, counts = np.zeros(spans.stop.max(), np.bool_), np.zeros(spans.text.max() + 1, np.int64)
+        taken = np.zeros(spans.stop.max(), np.bool_)
         for span in order:
             tokens = taken[spans.first[span] : spans.stop[span]]
-            if counts[spans.text[span]] < MAX_MENTIONS_PER_TWEET and not tokens.any():
+            if not tokens.any():
                 kept[span], tokens[:] = True, True
-                counts[spans.text[span]] += 1
     return kept
 
 

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from dlocrl_models.calibration import Logistic, expected_calibration_error, log_odds
 from dlocrl_models.places.annotator import Annotator
 from dlocrl_models.places.overrides import Overrides
-from dlocrl_models.tagger.spans import MAX_MENTIONS_PER_TWEET
 
 PROBABILITIES = ["confidence", "link_confidence"]
 
@@ -83,8 +82,8 @@ def test_repeated_and_missing_texts(annotator, as_table):
     assert annotator.annotate(as_table()).schema == annotator.annotate(as_table(text)).schema
 
 
-def test_mentions_per_tweet_are_limited(annotator, as_table):
-    assert len(annotator.annotate(as_table("lunch at Singapore Zoo. " * 150))) == MAX_MENTIONS_PER_TWEET
+def test_a_long_post_keeps_every_mention(annotator, as_table):
+    assert len(annotator.annotate(as_table("lunch at Singapore Zoo. " * 150))) == 150
 
 
 def test_a_chain_is_ambiguous_until_a_geotag_picks_a_branch(annotator, as_table, branches):

@@ -10,6 +10,7 @@ import tarfile
 import zipfile
 
 import pyarrow as pa
+import openpyxl
 import pytest
 import pyzstd
 
@@ -184,6 +185,16 @@ def test_a_record_past_a_limit_is_rejected_and_the_next_is_read(posts, line, cau
     (reject,) = read.rejects
     assert reject["line"] == 3
     assert cause in reject["reason"]
+
+
+def test_a_sheet_past_the_limit_is_refused(posts, monkeypatch):
+    monkeypatch.setattr(limits, "SHEET_ROWS", 2)
+    book = openpyxl.Workbook()
+    for row in (["id", "text"], [1, "a"], [2, "b"]):
+        book.active.append(row)
+    book.save(saved := io.BytesIO())
+    with pytest.raises(RefusedFileError, match="over 2 rows"):
+        posts(saved.getvalue())
 
 
 def test_text_with_the_magic_word_of_a_tar_is_not_one(posts):

@@ -64,6 +64,12 @@ def test_typed_labels_need_a_type(saved):
     assert spans(read_typed(saved("Ely\tB-geo-loc\n"))) == {"Ely": [("Ely", "geo-loc", None)]}
 
 
+def test_neel_as_a_spreadsheet_saves_it(tmp_path):
+    (tmp_path / "a.tsv").write_text('1000001\t"To ""Paris"""\t\n')
+    (tmp_path / "a.gs").write_text(f'1000001\t4\t9\t"{RESOURCE}Paris,_Texas"\t1\tLocation\n')
+    assert spans(read_links(tmp_path / "a.gs")) == {'To "Paris"': [("Paris", "location", "Paris, Texas")]}
+
+
 def test_parts_of_speech(saved):
     labels = read_pos(saved('Token\tTag\nI\tO\n#go\t#\n\xa0\tG\n","\t","\n\nno tag\nok\t!\n\n#\tG\n'))
     assert spans(labels) == {

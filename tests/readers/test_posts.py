@@ -228,7 +228,7 @@ def test_author_app_language_and_retweets(posts):
         jsonl(
             V1 | {"lang": "EN", "source": '<a href="https://example.com" rel="nofollow">Swarm</a>'},
             V1 | {"source": "web", "retweeted_status": V1 | {"text": "theirs"}},
-            V1 | {"text": "RT @a: by hand", "truncated": True},
+            V1 | {"text": "RT @a: by hand…", "truncated": True},
             {
                 "data": [
                     {
@@ -246,10 +246,79 @@ def test_author_app_language_and_retweets(posts):
     assert [tuple(post[field] for field in fields) for post in read.posts] == [
         ("7", "Swarm", "en", False, "a"),
         ("7", "web", None, True, "theirs"),
-        ("7", None, None, True, "RT @a: by hand"),
+        ("7", None, None, True, "RT @a: by hand…"),
         ("8", None, None, True, "whole"),
     ]
     assert ["140" in warning for warning in read.warnings] == [True]
+
+
+@pytest.mark.parametrize("written", [12, 12.0, "12.0", {"$numberLong": "12"}])
+def test_an_id_is_the_same_however_its_number_is_written(posts, written):
+    message = {"id": written, "text": "a", "date_unixtime": "1615032000", "from_id": written}
+    read = posts(
+        jsonl(
+            {"id": written, "type": "public_channel", "messages": [message]},
+            {"id": written, "body": "a", "created_utc": 1615032000},
+            {"id": "13", "text": "a", "edit_history_tweet_ids": [written, "13"]},
+            {"event": "delete", "payload": written},
+            {"id": written, "action": "delete", "created_at": "2007-01-01"},
+        )
+    )
+    assert read.column("tweet_id") == ["telegram:12/12", "reddit:t1_12", "13"]
+    assert [row["tweet_id"] or row["author_id"] for row in read.notices] == ["mastodon:12", "12", "12"]
+
+
+def test_hydrators_own_layout_has_handles_twice_and_no_author_id(posts):
+    read = posts(
+        "coordinates,created_at,id,in_reply_to_screen_name,reweet_id,text,tweet_url,user_created_at,"
+        "user_screen_name,user_screen_name\n"
+        '"13.4,52.5",Sat Mar 06 12:00:00 +0000 2021,2,bob,1,a,https://twitter.com/Ann/status/2,,Ann,Ann\n'
+    )
+    (post,) = read.posts
+    assert (post["author_id"], post["lat"], post["retweeted_id"], read.warnings) == ("ann", 52.5, "1", [])
+
+
+def test_mongoexports_csv_and_apifys_filler(posts):
+    (post,) = posts(
+        "_id,text,coordinates.coordinates.0,coordinates.coordinates.1\nObjectId(6043ab),a,13.4,52.5\n"
+    ).posts
+    assert (post["tweet_id"], post["lat"]) == ("6043ab", 52.5)
+    read = posts(jsonl(V1, {"noResults": True}, {"type": "mock_tweet", "id": -1, "text": "A notice"}))
+    assert (len(read.posts), read.skipped, read.rejects) == (1, 2, [])
+
+
+def test_rows_that_end_in_cr_may_hold_lf(posts):
+    assert posts('id,text\r1,"a\nb"\r2,c\r').column("text") == ["a\nb", "c"]
+
+
+def test_broken_utf8_is_not_taken_for_cp1252(posts):
+    read = posts("id,text\n1,Café 😀".encode()[:-1] + "\n2,Café\n".encode("cp1252"))
+    assert (read.column("text"), [reject["line"] for reject in read.rejects]) == (["Café"], [2])
+
+
+def test_objects_in_parquet_as_pandas_saves_them(posts, parquet):
+    original = pa.array([str({"id": 1, "full_text": "whole"})], pa.large_string())
+    dates = [{"$date": "2021-03-06T12:00:00Z"}]
+    (post,) = posts(parquet(id=[2], text=["RT @a: cut"], retweeted_status=original, date=dates)).posts
+    assert (post["text"], post["retweeted_id"], post["created_at"].day) == ("whole", "1", 6)
+
+
+def test_snscrapes_box_corner_is_dropped_from_a_table_too(posts, parquet):
+    point, place = {"latitude": 1.1, "longitude": 103.6}, {"fullName": "Singapore"}
+    texts = {"content": ["a", "b"], "renderedContent": ["a", "b"]}
+    read = posts(parquet(id=[1, 2], **texts, coordinates=[point, point], place=[place, None]))
+    assert read.column("lat") == [None, 1.1]
+
+
+def test_mastodons_stream_as_curl_saves_it(posts):
+    status = {"id": "1", "uri": "https://a.example/1", "content": "<p>a</p>", "visibility": "public"}
+    read = posts(f":)\nevent: update\ndata: {json.dumps(status)}\n\n:thump\nevent: delete\ndata: 2\n\n")
+    assert (read.column("text"), [row["tweet_id"] for row in read.notices]) == (["a"], ["mastodon:2"])
+
+
+def test_utf16_with_no_mark_is_refused(posts):
+    with pytest.raises(RefusedFileError, match="UTF-16"):
+        posts("id,text\n1,a\n".encode("utf-16-le"))
 
 
 def test_a_reject_keeps_nothing_of_its_record(posts):

@@ -108,7 +108,8 @@ def test_every_record_is_accounted_for(posts, lines):
 )
 def test_decoding_only_some_fields_changes_nothing(posts, monkeypatch, case):
     fast = posts(case.read_bytes())
-    monkeypatch.setattr(posts_module, "decode_posts", msgspec.json.decode)
+    monkeypatch.setattr(posts_module, "decoder_for", lambda _: msgspec.json.decode)
+    monkeypatch.setattr(posts_module, "is_lines", lambda _: False)
     slow = posts(case.read_bytes())
     assert (fast.posts, fast.notices, fast.skipped) == (slow.posts, slow.notices, slow.skipped)
 

@@ -31,6 +31,20 @@ def test_a_list_saved_another_way_gives_the_same_venue(venues, content):
     assert venues(content).column("visit_count") == [12500]
 
 
+def test_a_sum_below_a_list_is_no_venue_but_a_petrol_station_is(venues):
+    read = venues("name,type,lat,lon,visits\nTotal,Fuel,,,1\nTotal,,1.3,103.8,2\nGrand Total:,,,207.6,3\n")
+    assert (read.column("line"), read.skipped, read.rejects) == ([2, 3], 1, [])
+    assert venues("name,lat,lon\nA,6.5,3.4\nB,6.4,3.3\nTOTAL,12.9,6.7\n").column("name") == ["A", "B"]
+
+
+@pytest.mark.parametrize("written", [12, 12.0, "12.0", {"$numberLong": "12"}])
+def test_an_id_is_the_same_however_its_number_is_written(venues, written):
+    point, tags = {"type": "Point", "coordinates": [1, 2]}, {"name": "Zoo"}
+    feature = {"type": "Feature", "geometry": point, "properties": tags | {"@type": "node", "@id": written}}
+    for record in ({"elements": [{"type": "node", "id": written, "tags": tags}]}, feature):
+        assert venues(json.dumps(record)).column("venue_id") == ["node/12"]
+
+
 def test_a_bounding_box_skips_and_counts_what_lies_outside(venues):
     content = "id,name,lat,lon\na,In,1.3,103.8\nb,Out,40.7,-74\nc,Unknown,,\nd,,1.3,103.8\ne,Fiji,1.3,-179\n"
     read = venues(content, bounding_box=(103, 1, 104, 2))
@@ -169,7 +183,7 @@ def test_geometry_in_a_cell(venues, cell):
 def test_another_coordinate_system(venues, parquet):
     x, y = 28001.642, 38744.572  # Singapore's grid counts from here.
     square = shapely.box(x - 10, y - 10, x + 10, y + 10)
-    geo = {"primary_column": "geom", "columns": {"geom": {"crs": pyproj.CRS(3414).to_json_dict()}}}
+    geo = {"primary_column": "shape", "columns": {"shape": {"crs": pyproj.CRS(3414).to_json_dict()}}}
     feature = {
         "type": "Feature",
         "properties": {"name": "Zoo"},
@@ -177,7 +191,7 @@ def test_another_coordinate_system(venues, parquet):
     }
     collection = {"crs": {"properties": {"name": "urn:ogc:def:crs:EPSG::3414"}}, "features": [feature]}
     for content in (
-        parquet({"geo": json.dumps(geo)}, name=["Zoo"], geom=[square.wkb]),
+        parquet({"geo": json.dumps(geo)}, name=["Zoo"], shape=[square.wkb]),
         json.dumps(collection),
     ):
         read = venues(content)

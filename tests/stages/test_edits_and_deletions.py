@@ -4,6 +4,7 @@ import json
 import random
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import chain, permutations
 
 import pytest
 
@@ -158,6 +159,24 @@ def test_read_gives_the_same_from_one_file(tmp_path, capsys, seed):
         (p["retweeted_id"] or p["tweet_id"], p["platform"], p["is_retweet"], p["text"][3:]) for p in posts
     ]
     assert sorted(rows) == kept
+
+
+def test_one_mastodon_servers_deletion_reaches_the_copy_from_another(city, capsys):
+    nights = [[], [], []]
+    for number, order in enumerate([*permutations(range(3)), (0, 0, 0), (0, 0, 1), (0, 1, None)], 1):
+        here = on_mastodon(number, ["a"]).versions[0]
+        records = (here, here | {"id": f"9{number}"}, {"event": "delete", "payload": f"9{number}"})
+        for night, record in zip(order, records, strict=True):
+            if night is not None:
+                nights[night].append(record)
+    for night, records in enumerate(nights):
+        city.drop(f"{night}.jsonl", records)
+        city.ingest()
+    assert city.ask("SELECT tweet_id FROM tweets") == [(here["uri"],)]
+    (whole := city.workspace.root / "all").write_text("\n".join(map(json.dumps, chain(*nights))))
+    capsys.readouterr()
+    assert main(["read", str(whole)]) == 0
+    assert json.loads(capsys.readouterr().out)["tweet_id"] == here["uri"]
 
 
 @pytest.mark.parametrize("is_notice_first", [False, True])

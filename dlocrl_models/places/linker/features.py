@@ -18,6 +18,8 @@ from dlocrl_models.text.vectors import WordVectors
 
 NO_GEOTAG_KM = 5.0
 LONGEST_CONTEXT = 40
+# As much as a tweet holds. Read whole for each mention, a long post would cost its length squared.
+_NEARBY_TOKENS = 100
 TITLE, ADDRESS, TIPS = range(3)
 _QUALIFIER = r"\s*\(.*|^[Tt]he "
 
@@ -57,7 +59,9 @@ def describe_pairs(
         _mean_vectors(tips, vectors, tip_weights),
     ]
     text = np.searchsorted(tokens.offsets, mentions.first, side="right") - 1
-    bounds = np.stack([tokens.offsets[text], mentions.first, mentions.stop, tokens.offsets[text + 1]], axis=1)
+    opening = np.maximum(tokens.offsets[text], mentions.first - _NEARBY_TOKENS)
+    closing = np.minimum(tokens.offsets[text + 1], mentions.stop + _NEARBY_TOKENS)
+    bounds = np.stack([opening, mentions.first, mentions.stop, closing], axis=1)
     row, alias = candidates.row[mention, place], candidates.alias[mention, place]
     similarity, log_share = candidates.similarity[mention, place], candidates.log_share[mention, place]
     aliases, keys = gazetteer.aliases, span_hashes(tokens, mentions.first, mentions.stop)

@@ -59,7 +59,8 @@ def _kind(path: Path, settings: Settings) -> str:
     if holds_labels(path):
         return "labels"
     with suppress(RefusedFileError):
-        if (first := next(read_posts(path, True, settings.columns), None)) and first.kept:
+        first = next(read_posts(path, True, settings.columns), None)
+        if first and (first.kept or (first.skipped and not len(first.rejects))):
             return "posts"
     try:
         for batch in read_venues(path, (), settings.columns):

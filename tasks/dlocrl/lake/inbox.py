@@ -16,6 +16,8 @@ from dlocrl.lake.locations import Entry, Location, copy_file, describe, list_fil
 logger = logging.getLogger(__name__)
 
 _PARTIAL_SUFFIXES = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp")
+# Beside a download: the record that `overturemaps` keeps of it, or its checksum.
+_NOTE_SUFFIXES = (".state", ".md5", ".sha256")
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
 
 
@@ -56,11 +58,13 @@ class Inbox:
 
 
 def visible_files(folder: Location) -> dict[str, Entry]:
-    """Every file in an inbox and its folders, but for hidden ones and those that desktops leave."""
+    """Every file in an inbox and its folders, but for hidden ones and what desktops and downloads leave."""
+    files = list_files(folder)
     return {
         name: entry
-        for name, entry in sorted(list_files(folder).items(), key=lambda item: item[0].split("/"))
+        for name, entry in sorted(files.items(), key=lambda item: item[0].split("/"))
         if not any(part.startswith("~$") or part in _SYSTEM_NAMES for part in name.lower().split("/"))
+        and not (name.endswith(_NOTE_SUFFIXES) and name.rpartition(".")[0] in files)
     }
 
 

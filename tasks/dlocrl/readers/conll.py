@@ -13,7 +13,7 @@ from dlocrl.readers.records import Reject
 from dlocrl.readers.text import NOT_TEXT, Line, decode, lines
 from dlocrl.readers.values import unescape
 
-NO_TAG = "a line has no token or no tag such as O or B-LOC"
+NO_TAG = f"a line has no token, no tag such as O or B-LOC, or over {limits.CONLL_LINE_CHARS:,} characters"
 NO_POS_TAG = "a line is not one token, a tab and its tag"
 
 _TAG = r"(?P<tag>[Oo]|[BILUESbilues][-_][^\s,;]+(?: [^\s,;]+)*)"
@@ -82,7 +82,7 @@ def _sentences(member: Member) -> Iterator[list[Line] | Reject]:
 
 
 def _token_and_tag(line: str) -> tuple[str, str] | None:
-    if len(line) > 2000:
+    if len(line) > limits.CONLL_LINE_CHARS:
         return None
     if match := _SPACED.fullmatch(line):
         return match["token"], match["tag"]

@@ -29,9 +29,9 @@ _UNPACKED_AHEAD_BYTES = 4 * limits.EXPANSION_ALLOWANCE_BYTES
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[], Any]] = {
     (b"\x1f\x8b",): partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
     tuple(b"BZh%d" % level for level in range(1, 10)): bz2.BZ2Decompressor,
-    (b"\xfd7zXZ\0",): partial(lzma.LZMADecompressor, memlimit=limits.WHOLE_BYTES),
+    (b"\xfd7zXZ\0",): partial(lzma.LZMADecompressor, memlimit=1 << limits.WINDOW_LOG),
     (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): partial(
-        pyzstd.ZstdDecompressor, option={pyzstd.DParameter.windowLogMax: limits.ZSTANDARD_WINDOW_LOG}
+        pyzstd.ZstdDecompressor, option={pyzstd.DParameter.windowLogMax: limits.WINDOW_LOG}
     ),
 }
 

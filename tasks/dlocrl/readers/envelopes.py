@@ -8,11 +8,12 @@ from dlocrl.readers.json_records import Json, first_object, objects, path
 from dlocrl.readers.platforms import bluesky, mastodon, reddit, telegram, x, x_notices
 from dlocrl.readers.platforms.base import Contents, Other, Skip
 from dlocrl.readers.records import header_key
+from dlocrl.readers.values import id_of
 
 _PLATFORMS = (x_notices, x, bluesky, reddit, mastodon, telegram)
 _NO_POST = frozenset(
     {"limit", "hangup", "warning", "friends", "friends_str", "event", "direct_message", "disconnect", "info"}
-    | {"meta", "errors", "includes", "users", "user_profile_modification"}
+    | {"meta", "errors", "includes", "users", "user_profile_modification", "noResults"}
 )
 _PAGES = (
     *("data", "statuses", "results", "tweets", "tweet"),
@@ -59,9 +60,9 @@ def _page_items(record: Json) -> list[Any] | None:
         return None  # academictwitteR keeps a page's includes in a file of their own.
     for key in _PAGES:
         if isinstance(items := record.get(key), list | dict):
-            originals = {str(original.get("id")): original for original in objects(_included(record))}
+            originals = {id_of(original.get("id")): original for original in objects(_included(record))}
             for reference in map(x.v2_original, objects(items) if originals else ()):
-                reference.update(originals.get(str(reference.get("id")), {}))
+                reference.update(originals.get(id_of(reference.get("id")) or "", {}))
             return items if isinstance(items, list) else [items]
     found = list(_timeline_posts(record, 0))
     return found if found or "instructions" in record else None

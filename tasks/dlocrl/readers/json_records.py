@@ -173,4 +173,4 @@ def objects(value: object) -> list[Json]:
 
 
 def first_object(value: object) -> Json:
-    return next(iter(objects(value)), {})
+    return value if type(value) is dict else next(iter(objects(value)), {}) if value else {}

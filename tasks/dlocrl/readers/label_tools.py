@@ -90,7 +90,7 @@ def move_to_code_points(records: list[Json]) -> bool:
         if text and max(text) > "\uffff" and given and given == objects(given):
             units = [at for at, char in enumerate(text + " ") for _ in range(1 + (char > "\uffff"))]
             moved = [mention | _edges(mention, units) for mention in given]
-            fits_given, fits_moved = (all(_fits(text, one) for one in spans) for spans in (given, moved))
+            fits_given, fits_moved = (all(fits(text, one) for one in spans) for spans in (given, moved))
             doubtful.append((record, moved, fits_moved - fits_given))
     is_utf16 = sum(vote for *_, vote in doubtful) > 0
     for record, moved, vote in doubtful:
@@ -109,12 +109,13 @@ def _offset(mention: Json, edge: str) -> int:
     return int(written) if written.isdecimal() and len(written) < 10 else -1
 
 
-def _fits(text: str, mention: Json) -> bool:
+def fits(text: str, mention: Json) -> bool:
     start, end = _offset(mention, "start"), _offset(mention, "end")
     if not 0 <= start < end <= len(text):
         return False
     words = text[start:end]
     if isinstance(stated := mention.get("text"), str):
-        return words.strip() == stated.strip()
+        # Label Studio writes a line break in a span as a backslash and an n.
+        return words.replace("\\n", " ").split() == stated.replace("\\n", " ").split()
     is_cut = any(0 < at < len(text) and text[at - 1 : at + 1].isalnum() for at in (start, end))
     return not is_cut and words == words.strip() and max(words[0], words[-1]) <= "\uffff"

@@ -19,14 +19,14 @@ from dlocrl.readers.conll import NO_POS_TAG, NO_TAG, conll_records
 from dlocrl.readers.containers import Member, members
 from dlocrl.readers.files import Batch, read_file
 from dlocrl.readers.json_records import NOT_AN_OBJECT, Found, Json, is_json, json_records, objects
-from dlocrl.readers.label_tools import move_to_code_points, table_records, with_mentions
+from dlocrl.readers.label_tools import fits, move_to_code_points, table_records, with_mentions
 from dlocrl.readers.layout import Layout, Usage, usage_of
 from dlocrl.readers.nested import record_chunk
 from dlocrl.readers.points import POINT_FIELDS, read_points
 from dlocrl.readers.post_columns import FIELDS
 from dlocrl.readers.records import Reject, header_key, reject_table
 from dlocrl.readers.text import as_utf8
-from dlocrl.readers.values import as_id, is_rounded, not_blank, only
+from dlocrl.readers.values import as_id, id_of, is_rounded, not_blank, only
 from dlocrl.settings import USUAL_COLUMNS
 from dlocrl_models.labels import LabelledTweet
 
@@ -35,7 +35,10 @@ _LAYOUT = Layout(
 )
 _KINDS = ("venue", "area", "street")
 _NO_MENTIONS = "the record has no list of mentions (write [] for none)"
-_WANTED = "Labels are JSON lines with text and mentions, CoNLL, or from Label Studio, doccano or Prodigy."
+_WANTED = (
+    "Labels are JSON lines with text and mentions, CoNLL, or from Label Studio, doccano or Prodigy. "
+    "NEEL's files need tabs, and their ids whole."
+)
 _REFUSALS = dict.fromkeys(
     (_NO_MENTIONS, NO_TAG, NOT_AN_OBJECT), ("not_labels", f"it holds no labels. {_WANTED}")
 ) | {NO_POS_TAG: ("not_labels", "it holds no tags. Write a token, a tab and its tag on each line.")}
@@ -105,7 +108,8 @@ class _Reader:
         found = self.records(member)
         records = list(islice(found, limits.LEADING_REJECTS))
         # A dump of posts is refused without being held whole.
-        if any(not isinstance(one, Reject) and "mentions" in _with_plain_keys(one[1]) for one in records):
+        objects_read = (one[1] for one in records if not isinstance(one, Reject))
+        if any(not record or "mentions" in _with_plain_keys(record) for record in objects_read):
             records += found
         rejects = [one for one in records if isinstance(one, Reject)]
         rows = [(one[0], one[1]) for one in records if not isinstance(one, Reject) and one[1]]
@@ -156,6 +160,10 @@ class _Reader:
             ],
         }
         tweet = _checked(msgspec.convert(record | fields, LabelledTweet, strict=False), self.kinds)
+        if any(
+            isinstance(one.get("text"), str) and not fits(text, one) for one in objects(record["mentions"])
+        ):
+            raise ValueError("a span's offsets do not give its own text: count them in code points")
         self._uses[key] += 1
         return tweet
 
@@ -173,8 +181,8 @@ def _with_plain_keys(record: Json) -> Json:
 
 def _place_mention(mention: Json, has_links: object) -> Json:
     mention.pop("title", None)
-    if isinstance(mention.get("poi_id"), int | str):
-        mention["poi_id"] = str(mention["poi_id"]).strip() or None
+    if (poi_id := id_of(mention.get("poi_id"))) or mention.get("poi_id") == "":
+        mention["poi_id"] = (poi_id or "").strip() or None
     if has_links and isinstance(mention.get("kind"), str):
         mention["kind"] = mention["kind"].strip().lower()
     return mention

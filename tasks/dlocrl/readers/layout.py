@@ -23,6 +23,7 @@ _LOOK_ALIKES = {
     ),
     "author": (
         ("author_id",),
+        r"^(?!.*\b(reply|retweet|quote|mention)).*"
         r"\b(user|author|account|owner|sender|poster|screen|handle|from|uid|usuario)( ?(name|id|handle))?$",
     ),
 }

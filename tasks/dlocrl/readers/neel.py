@@ -23,12 +23,14 @@ _ANNOTATION = re.compile(
     r"(\d+)\t *(\d{1,9}) *\t *(\d{1,9}) *\t([^\t]+)(?:\t[\d., ]*(?=\t|$))?(?:\t *([A-Za-z]*).*)?"
 )
 _BARRED_TEXT = re.compile(r"^\|(\d+)\|,\|(.*?)\|[ \t]*$(?=\s*^\|\d+\|,\||\s*\Z)", re.MULTILINE | re.DOTALL)
-_TABBED_TEXT = re.compile(r"^(\d+)\t(.*)", re.MULTILINE)
+_TABBED_TEXT = re.compile(r"^(\d+)\t(.*[^\t\n])", re.MULTILINE)
+# A spreadsheet quotes an address that has a comma, and a text that has a quote.
+_QUOTED_CELL = re.compile(r'(?<![^\t])"([^\t]*)"(?![^\t])')
 _BACKSLASHED = re.compile(r'\\(["\\])')
 
 
 def is_annotations(member: Member) -> bool:
-    return any(_ANNOTATION.fullmatch(line.strip()) for line in _first_lines(member))
+    return any(_ANNOTATION.fullmatch(_unquoted(line.strip())) for line in _first_lines(member))
 
 
 def is_texts(member: Member) -> bool:
@@ -43,7 +45,10 @@ def texts_beside(annotations: Path) -> dict[str, str]:
     if not paths:
         raise _unpaired("its tweets are missing")
     content = read_text(max(paths, key=lambda path: len(path.name)))
-    return dict(_BARRED_TEXT.findall(content) or _TABBED_TEXT.findall(content))
+    tabbed = _TABBED_TEXT.findall(content)
+    return dict(_BARRED_TEXT.findall(content)) or {
+        key: _unquoted(text) if '""' in text else text for key, text in tabbed
+    }
 
 
 def check_annotations_beside(texts: Path) -> None:
@@ -60,7 +65,7 @@ def neel_records(member: Member, texts: dict[str, str]) -> Iterator[Found | Reje
         if isinstance(line, Reject):
             # The tweets whose annotations are lost would seem to name nothing.
             raise RefusedFileError("damaged", f"line {line.line}: {line.reason}.")
-        number, text = line[0], text_of(line[1]).strip().removeprefix("\ufeff")
+        number, text = line[0], _unquoted(text_of(line[1]).strip())
         if (found := _ANNOTATION.fullmatch(text)) and found[1] in texts:
             first_lines.setdefault(found[1], number)
             span = {"start": int(found[2]), "end": int(found[3])}
@@ -93,6 +98,10 @@ def _decoded(text: str, mentions: list[Json]) -> Json:
     moved = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
     spans = [mention | {"start": moved[mention["start"]], "end": moved[mention["end"]]} for mention in kept]
     return {"text": "".join(pieces), "mentions": spans}
+
+
+def _unquoted(line: str) -> str:
+    return _QUOTED_CELL.sub(lambda cell: cell[1].replace('""', '"'), line)
 
 
 def _first_lines(member: Member) -> list[str]:

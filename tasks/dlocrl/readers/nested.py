@@ -1,13 +1,14 @@
 """Lays objects out as the columns of a table, with nested keys joined by dots."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, compress, pairwise
 from typing import Any
 
-import msgspec
 import pyarrow as pa
+from msgspec.json import encode
 
 from dlocrl.readers import printed
-from dlocrl.readers.json_records import Json
+from dlocrl.readers.json_records import Json, objects
 from dlocrl.readers.records import Chunk, header_key
 from dlocrl.readers.values import as_column, matches, without_mongo_type
 
@@ -20,7 +21,7 @@ def with_parents(keys: Collection[str]) -> frozenset[str]:
 def record_chunk(found: Sequence[tuple[int, Json]], wanted: Collection[str]) -> Chunk:
     """`found` holds each record after its line. `wanted` includes the parents of its keys."""
     records = [record for _, record in found]
-    names = dict.fromkeys(name for record in records for name in record)
+    names = dict.fromkeys(chain.from_iterable(records))
     return Chunk(
         _columns(records, wanted),
         [line for line, _ in found],
@@ -58,28 +59,49 @@ def nested_records(chunk: Chunk, paths: Collection[str]) -> list[Json]:
 
 
 def _columns(records: Sequence[Json], wanted: Collection[str]) -> dict[str, pa.Array]:
-    rows = [dict(_flatten(record, wanted)) for record in records]
-    return {key: as_column([row.get(key) for row in rows]) for key in set().union(*rows)}
+    return {key: as_column(values) for key, values in _fields(records, wanted).items()}
 
 
-def _flatten(record: Json, wanted: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in record.items():
-        if (key := prefix + header_key(name)) not in wanted:
-            continue
-        value = without_mongo_type(value)
-        if isinstance(value, dict):
-            if key == "geometry" and "type" in value:
-                yield key, msgspec.json.encode(value).decode()
-            elif f"{key}.value" in wanted:  # A map, such as names by language. Parquet has the same column.
-                yield f"{key}.value", list(value.values())
-            else:
-                yield from _flatten(value, wanted, f"{key}.")
-        elif not (isinstance(value, list) and value):
-            yield key, value
-        elif isinstance(without_mongo_type(value[0]), dict):
-            items = [dict(_flatten(item, wanted, f"{key}.")) for item in value if isinstance(item, dict)]
-            yield from ((field, [item.get(field) for item in items]) for field in set().union(*items))
-        elif f"{key}.value" in wanted:  # A map as pairs.
-            yield f"{key}.value", [pair[-1] for pair in value if pair and isinstance(pair, list)]
-        else:
-            yield key, value
+def _fields(records: Sequence[Json], wanted: Collection[str], prefix: str = "") -> dict[str, list[Any]]:
+    fields: dict[str, list[Any]] = {}
+    for name in dict.fromkeys(chain.from_iterable(records)):
+        if (key := prefix + header_key(name)) in wanted:
+            for leaf, values in _leaves(key, [record.get(name) for record in records], wanted):
+                if leaf in fields:  # Records may spell one key in several ways.
+                    values = [
+                        old if new is None else new for old, new in zip(fields[leaf], values, strict=True)
+                    ]
+                fields[leaf] = values
+    return fields
+
+
+def _leaves(key: str, values: list[Any], wanted: Collection[str]) -> Iterator[tuple[str, list[Any]]]:
+    """A list of objects becomes one list for each field."""
+    if {dict, list}.isdisjoint(map(type, values)):
+        yield key, values
+        return
+    values = list(map(without_mongo_type, values))
+    if key == "geometry":
+        values = [encode(one).decode() if type(one) is dict and "type" in one else one for one in values]
+    elif f"{key}.value" in wanted and any(maps := list(map(_map_values, values))):
+        yield f"{key}.value", maps
+        return
+    is_nested = [
+        type(without_mongo_type(one[0]) if type(one) is list and one else one) is dict for one in values
+    ]
+    if any(one is not None and not nested for one, nested in zip(values, is_nested, strict=True)):
+        yield key, [None if nested else one for one, nested in zip(values, is_nested, strict=True)]
+    if list not in set(map(type, compress(values, is_nested))):
+        yield from _fields([one if type(one) is dict else {} for one in values], wanted, f"{key}.").items()
+        return
+    groups = list(map(objects, values))
+    edges = list(accumulate(map(len, groups), initial=0))
+    for leaf, items in _fields(list(chain.from_iterable(groups)), wanted, f"{key}.").items():
+        yield leaf, [items[start:end] for start, end in pairwise(edges)]
+
+
+def _map_values(value: object) -> list[Any] | None:
+    """Of a map, such as names by language, which may be written as pairs. Parquet has the same column."""
+    if isinstance(value, list):
+        return [pair[-1] for pair in value if pair and isinstance(pair, list)]
+    return list(value.values()) if isinstance(value, dict) else None

@@ -8,12 +8,14 @@ from typing import Any
 
 from dlocrl.readers.containers import Member, damaged_file
 from dlocrl.readers.json_records import Found, Json
+from dlocrl.readers.records import Reject
 
 CATEGORY_KEYS = (
     *("amenity", "shop", "tourism", "leisure", "historic", "railway", "aeroway", "public_transport"),
     *("office", "craft", "healthcare", "club", "natural", "man_made", "place", "highway", "landuse"),
     *("building", "boundary"),
 )
+_DISUSED_KEYS = tuple(f"disused:{key}" for key in CATEGORY_KEYS)
 _ALIAS = re.compile(
     r"(alt|short|old|official|loc|int|nat|reg)_name([_:]\d+)?|name[_:]\d+|nickname"
     r"|(alt_|short_|old_|official_|loc_)?name:[a-z]{2,3}([-_]\w+)?"
@@ -39,8 +41,8 @@ def venue_row(osm_id: str | None, tags: Json) -> Json:
         return {}
     # A shop that took over a disused bank carries both tags, and is open.
     live, disused = (
-        [tags[prefix + key] for key in CATEGORY_KEYS if tags.get(prefix + key, "yes") != "yes"]
-        for prefix in ("", "disused:")
+        [tags[key] for key in keys if key in tags and tags[key] != "yes"]
+        for keys in (CATEGORY_KEYS, _DISUSED_KEYS)
     )
     is_in_use = any(key in tags for key in CATEGORY_KEYS[:4])
     is_closed = tags.get("disused") == "yes" or (
@@ -59,13 +61,15 @@ def venue_row(osm_id: str | None, tags: Json) -> Json:
     }
 
 
-def extract_rows(member: Member) -> Iterator[Found]:
+def extract_rows(member: Member) -> Iterator[Found | Reject]:
     """A way or relation lies at the middle of its box. A row's line is its place among the venues."""
     try:
         for line, (osm_id, tags, box) in enumerate(_places(member), 1):
             if box:
                 point = {"lon": round((box[0] + box[2]) / 2, 7), "lat": round((box[1] + box[3]) / 2, 7)}
                 yield line, venue_row(osm_id, tags) | point, 0
+            elif osm_id.startswith("way"):
+                yield Reject(line, "a way's nodes are missing, or come after it: run osmium sort on the file")
             else:  # A relation whose members lie outside the extract.
                 yield line, {}, 0
     except (RuntimeError, UnicodeDecodeError):  # osmium has no error type of its own.
@@ -127,9 +131,9 @@ def _is_part(member: Any) -> bool:
 
 
 def _is_place(tags: Json) -> bool:
-    values = [(key, tags.get(key) or tags.get(f"disused:{key}")) for key in CATEGORY_KEYS]
+    values = ((key.removeprefix("disused:"), value) for key, value in tags.items())
     return any(
-        value and value not in _NOT_PLACES and value in _PLACE_VALUES.get(key, (value,))
+        key in CATEGORY_KEYS and value not in _NOT_PLACES and value in _PLACE_VALUES.get(key, (value,))
         for key, value in values
     )
 

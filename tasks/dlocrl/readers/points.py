@@ -51,7 +51,9 @@ def read_points(chunk: Chunk, warnings: list[str], has_shapes: bool = False) -> 
         if points.null_count and chunk.keys(name):
             points = pc.coalesce(points, chunk.get(name, convert))
     if points.null_count and chunk.keys("y"):
-        points = pc.coalesce(points, _points(chunk.get("y", as_number), chunk.get("x", as_number)))
+        points = pc.coalesce(
+            points, _points(*_degrees(chunk.get("x", as_number), chunk.get("y", as_number), chunk.crs))
+        )
     if points.null_count:
         keys = [key for name in (*pairs, "y") for key in chunk.keys(name)]
         is_meant = pc.coalesce(
@@ -81,16 +83,12 @@ def _in_the_only_order(values: pa.Array) -> pa.Array:
 
 
 def _holds_numbers(values: pa.Array) -> pa.Array:
-    holds = values.is_valid() if _is_binary(values) else matches(joined(values), "[1-9]")
+    holds = values.is_valid() if values.type == pa.binary() else matches(joined(values), "[1-9]")
     return only(holds, holds)
 
 
-def _is_binary(values: pa.Array) -> bool:
-    return bool(pa.types.is_binary(values.type) or pa.types.is_large_binary(values.type))
-
-
 def _centres(values: pa.Array, crs: Any, has_shapes: bool) -> pa.Array:
-    x, y = as_pair(as_text([None] * len(values)) if _is_binary(values) else values)
+    x, y = as_pair(as_text([None] * len(values)) if values.type == pa.binary() else values)
     if not pa.types.is_list(values.type) and (others := only(x.is_null(), values)).null_count < len(values):
         import shapely
 
@@ -109,7 +107,7 @@ def _shapes(values: pa.Array) -> tuple[Any, Sequence[Any]]:
     """From WKB, its hexadecimal form, WKT or GeoJSON. PostGIS adds the number of a coordinate system."""
     import shapely
 
-    if _is_binary(values):
+    if values.type == pa.binary():
         shapes = shapely.from_wkb(values.to_numpy(zero_copy_only=False), on_invalid="ignore")
         return shapes, shapely.get_srid(shapes).clip(0)
     text, shapes = as_text(values), np.full(len(values), None)

@@ -19,6 +19,7 @@ from dlocrl.readers.values import as_column, as_id, as_text, is_rounded, is_too_
 from dlocrl.schema.inputs import NOTICES
 
 UNKNOWN = "the record is no known form of post or notice"
+_UNUSABLE = f"the notice has no usable id: it is missing, rounded or over {limits.ID_CHARS} characters"
 
 
 @dataclass
@@ -100,7 +101,7 @@ class _Pending:
         is_unusable = pc.or_(pc.if_else(is_about_account, authors, posts).is_null(), lacks_author)
         table = pa.Table.from_arrays([kinds, posts, authors, pa.nulls(len(kinds))], schema=NOTICES.arrow)
         chunk = Chunk(lines=lines, rejects=self.gathered.rejects)
-        return chunk.keep(table, {"the notice has no usable id": is_unusable})
+        return chunk.keep(table, {_UNUSABLE: is_unusable})
 
 
 def _usable(values: pa.Array) -> pa.Array:

@@ -36,42 +36,48 @@ FIELDS = {
     "link": spellings("tweet_url twitter_url status_url tweet_link permalink url link"),
     "text": spellings(
         "extended_tweet.full_text note_tweet.text full_text text tweet_text tweet raw_content content "
-        "tweet_content post_text body"
+        "tweet_content post_text long_object.body body"
     ),
     "retweeted_text": spellings(
         "retweeted_status.extended_tweet.full_text retweeted_status.full_text retweeted_status.text "
         "retweet.full_text retweet.text retweet_text retweeted_tweet.raw_content retweeted_tweet.content "
-        "retweeted_tweet.text sourcetweet_text referenced_tweets.text"
+        "retweeted_tweet.text sourcetweet_text referenced_tweets.text "
+        "object.long_object.body object.body"
     ),
     "created_at": spellings(
         "created_at tweet_created tweet_created_at unix_timestamp timestamp_utc created_utc datetime "
         "timestamp _timestamp timestamp_ms created date_created posted_at posted_time published_at "
-        "tweet_time post_date tweet_date date time"
+        "tweet_time date_posted post_date tweet_date date time"
     ),
     "time_of_day": spellings("time"),
     "author_id": spellings(
-        "author_id user_id_str user_id user.id_str user.id author.id author.id_str from_user_id_str"
+        "author_id user_id_str user_id user.id_str user.id author.id author.id_str from_user_id_str actor.id"
     ),
     **point_fields(
-        "geo tweet post geo. coordinates.",
+        "geo tweet post geo. coordinates. location.",
+        lat="coordinates.coordinates.1 geo.coordinates.0",
+        lon="coordinates.coordinates.0 geo.coordinates.1",
         lon_lat="geo.coordinates.coordinates coords_coords",
         lat_lon="geo_coords geo.coordinates tweet_coord",
     ),
-    "lang": spellings("lang language tweet_language"),
-    "source": spellings("source_label source_name source tweet_client_name"),
+    "lang": spellings("lang language tweet_language twitter_lang"),
+    "source": spellings("source_label source_name source tweet_client_name generator.display_name"),
     "is_retweet": spellings("is_retweet retweet"),
+    # The slip in reweet_id is that of older twarc and Hydrator.
     "retweeted_id": spellings(
-        "retweeted_id retweet_id retweet_status_id retweeted_status_id referenced_tweets.retweeted.id "
-        "retweeted_status.id_str retweeted_status.id retweet.id retweeted_tweet.id retweet_tweet_id"
+        "retweeted_id retweet_id reweet_id retweet_status_id retweeted_status_id "
+        "referenced_tweets.retweeted.id retweeted_status.id_str retweeted_status.id retweet.id "
+        "retweeted_tweet.id retweet_tweet_id"
     ),
     "retweeted_author_id": spellings(
         "retweeted_author_id retweeted_user_id retweet_user_id user_rt_id retweeted_status.user.id_str "
         "retweeted_status.user.id retweet.author.id retweet_author_id retweeted_tweet.user.id "
-        "retweeted_tweet.author.id retweet_or_quote_user_id sourcetweet_author_id referenced_tweets.author_id"
+        "retweeted_tweet.author.id retweet_or_quote_user_id sourcetweet_author_id "
+        "referenced_tweets.author_id object.actor.id"
     ),
     # Some tools keep the original of a retweet and of a quote in the same columns, and say which it is.
-    "relation": spellings("tweet_type sourcetweet_type referenced_tweets.type"),
-    "related_id": spellings("retweet_or_quote_id sourcetweet_id referenced_tweets.id"),
+    "relation": spellings("tweet_type sourcetweet_type referenced_tweets.type verb"),
+    "related_id": spellings("retweet_or_quote_id sourcetweet_id referenced_tweets.id object.id"),
     "platform": spellings("platform"),
     "edited_at": spellings("edited_at"),
     "versions": spellings("edit_history_tweet_ids edit_history_post_ids edit_history.edit_tweet_ids"),
@@ -80,7 +86,7 @@ FIELDS = {
 # Columns that tell one tool's export from another's, and those that only such an export gives meaning to.
 BY_TOOL = spellings(
     "timezone place place.coordinates parsed_created_at user_created_at __twarc.version truncated "
-    "rendered_content"
+    "rendered_content place.full_name"
 )
 
 NO_ID = "the post has no id"
@@ -88,6 +94,7 @@ LOST_ID = "the id was rounded, by a spreadsheet or a float, and no link restores
 
 # A column named platform may also hold "iOS", which must not change an id.
 _PLATFORMS = ["bluesky", "mastodon", "reddit", "telegram", "instagram", "facebook", "threads", "tiktok"]
+_HANDLE = r"/(?P<value>\w+)/status/"
 _SHORT_POST_CHARS = 280
 _ESCAPE = r"\\(?:u[0-9a-f]{4}|x[89a-f][0-9a-f])|<U\+[0-9A-F]{4,8}>"
 
@@ -99,9 +106,12 @@ def read_post_columns(
 
     A loose table has no `platform`. Ids in a typed format are trusted.
     """
-    is_marked, original, original_author = _original(chunk)
+    is_marked, original, original_author = _original(chunk, warnings)
     text = _text(chunk, is_marked, not platform, warnings)
+    is_hydrator = chunk.has(["usercreatedat"]) and chunk.has(["tweeturl"])
     authors = chunk.get("author_id", as_id)
+    if is_hydrator and not chunk.keys("author_id"):  # It writes no id, and its column of handles twice.
+        authors = pc.utf8_lower(extract(chunk.pick(["tweeturl"], feeds="author_id"), _HANDLE))
     if (is_author_lost := is_rounded(authors)).true_count:
         warnings.append("some author ids were rounded, so those posts have no author. Export ids as text.")
         authors = only(pc.invert(is_author_lost), authors)
@@ -109,7 +119,7 @@ def read_post_columns(
     if derive_ids and ids.null_count:
         ids = pc.coalesce(ids, content_ids(authors, times, text))
     is_twint = chunk.has(["timezone"]) and chunk.has(["tweet"])
-    lat, lon = _points(chunk, is_twint, warnings)
+    lat, lon = _points(chunk, is_twint, is_hydrator, warnings)
     apps = chunk.pick(() if is_twint else chunk.keys("source"), feeds="source")
     named = pc.utf8_lower(chunk.get("platform"))
     named = only(pc.is_in(named, pa.array(_PLATFORMS)), named)
@@ -131,8 +141,9 @@ def read_post_columns(
         "line": pa.array(chunk.lines, pa.int64()),
     }
     faults = {
-        # Only X puts a link in the text of a picture with no words.
-        "the post has no text" if platform in ("", "x") else "": text.is_null(),
+        # Only X puts a link in the text of a picture with no words. Apify pads a dump with posts numbered -1.
+        "": pc.or_kleene(pc.and_(text.is_null(), platform not in ("", "x")), pc.equal(ids, "-1")),
+        "the post has no text": text.is_null(),
         LOST_ID: pc.and_(is_lost, ids.is_null()),
         NO_ID: ids.is_null(),
         f"the id is longer than {limits.ID_CHARS} characters": is_too_long(ids),
@@ -146,7 +157,7 @@ def _edits(chunk: Chunk, posts: pa.Table) -> pa.Table:
     """X gives each version an id. Elsewhere the id stays, and a repost's text is as new as its original's."""
     chains = chunk.get("versions", joined)
     chains = chains.filter(matches(chains, r"\d\D+\d")).to_pylist()
-    rows = [{"tweet_id": old} for chain in chains for old in superseded(re.findall(r"\d+", chain))]
+    rows = [{"tweet_id": old} for chain in chains for old in superseded(re.findall(r"\d[\d.eE+]*", chain))]
     edited = posts.filter(pc.field("edited_at").is_valid() & pc.field("tweet_id").is_valid())
     for row in edited.select(["tweet_id", "retweeted_id", "edited_at"]).to_pylist():
         rows.append({"tweet_id": row["retweeted_id"] or row["tweet_id"], "edited_at": row["edited_at"]})
@@ -160,7 +171,7 @@ def _prefixed(platforms: pa.Array, ids: pa.Array) -> pa.Array:
     return pc.coalesce(pc.binary_join_element_wise(platforms, bare, ":"), ids)
 
 
-def _original(chunk: Chunk) -> tuple[pa.Array, pa.Array, pa.Array]:
+def _original(chunk: Chunk, warnings: list[str]) -> tuple[pa.Array, pa.Array, pa.Array]:
     """Whether the file marks each post as a retweet, and of which post and author."""
 
     def stated(values: pa.Array) -> pa.Array:
@@ -169,11 +180,13 @@ def _original(chunk: Chunk) -> tuple[pa.Array, pa.Array, pa.Array]:
         return only(matches(ids, r"^[1-9]|^[a-z]+:"), ids)
 
     def usable(ids: pa.Array) -> pa.Array:
-        return only(pc.and_(is_marked, pc.invert(is_rounded(ids))), ids)
+        if (is_lost := is_rounded(ids := only(is_marked, ids))).true_count:
+            warnings.append("some originals' ids were rounded, so deleting them spares their retweets.")
+        return only(pc.invert(is_lost), ids)
 
     relations = pc.utf8_lower(chunk.get("relation", first_item))
     posts = chunk.get("retweeted_id", stated)
-    is_marked = pc.or_(pc.is_in(relations, pa.array(["retweet", "retweeted"])), posts.is_valid())
+    is_marked = pc.or_(pc.is_in(relations, pa.array(["retweet", "retweeted", "share"])), posts.is_valid())
     is_marked = pc.or_(is_marked, as_flag(chunk.get("is_retweet")))
     posts = pc.coalesce(posts, chunk.get("related_id", stated))
     return is_marked, usable(posts), usable(chunk.get("retweeted_author_id", stated))
@@ -198,7 +211,8 @@ def _text(chunk: Chunk, is_retweet: pa.Array, is_loose: bool, warnings: list[str
         text = pc.coalesce(only(is_retweet, chunk.get("retweeted_text", unless_missing)), text)
     text = unescape(_unprinted(chunk, text, warnings) if is_loose else text)
     # The flag stays set where the whole text came with the post.
-    if pc.invert(is_too_long(text.filter(as_flag(chunk.first(["truncated"]))), 140)).true_count:
+    flagged = text.filter(as_flag(chunk.first(["truncated"])))
+    if pc.and_not(matches(flagged, r"…|\.\.\."), is_too_long(flagged, 140)).true_count:
         warnings.append("some posts were cut to 140 characters when they were collected, and stay so.")
     return text
 
@@ -250,18 +264,18 @@ def _ids(chunk: Chunk, is_typed: bool) -> tuple[pa.Array, pa.Array]:
     return pc.coalesce(only(is_restored, linked), usable), is_lost
 
 
-def _points(chunk: Chunk, is_twint: bool, warnings: list[str]) -> tuple[pa.Array, pa.Array]:
-    is_hydrator = chunk.has(["usercreatedat"]) and chunk.has(["tweeturl"])
-    if chunk.keys("coordinates") and (
-        is_hydrator or chunk.has(["parsedcreatedat"])
-    ):  # The latter is twarc 1.
+def _points(
+    chunk: Chunk, is_twint: bool, is_hydrator: bool, warnings: list[str]
+) -> tuple[pa.Array, pa.Array]:
+    is_twarc = chunk.has(["parsedcreatedat"])
+    if chunk.keys("coordinates") and (is_hydrator or is_twarc):
         chunk.fields = {**chunk.fields, "lon_lat": ("coordinates",)}
     elif is_twint:
         chunk.fields = {**chunk.fields, "lat_lon": (*chunk.keys("lat_lon"), "place.coordinates")}
     lat, lon = read_points(chunk, warnings)
     if chunk.has(["renderedcontent"]) and not chunk.has(["idstr"]):
         # Beside a place, snscrape's point may be a corner of the place's box.
-        has_no_place = chunk.pick(["place"], is_stated).is_null()
+        has_no_place = chunk.pick(["place", "place.fullname"], is_stated).is_null()
         return only(has_no_place, lat), only(has_no_place, lon)
     return lat, lon
 

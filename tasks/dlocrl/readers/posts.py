@@ -16,7 +16,7 @@ from dlocrl.readers.json_records import NOT_AN_OBJECT, SCRIPT_PREFIX, is_json, i
 from dlocrl.readers.layout import Layout, Usage, overlooked, usage_of
 from dlocrl.readers.nested import nested_records
 from dlocrl.readers.platforms import bluesky, mastodon, reddit
-from dlocrl.readers.platforms.x import decode_posts
+from dlocrl.readers.platforms.x import decoder_for
 from dlocrl.readers.platforms.x_archive import Archive
 from dlocrl.readers.post_chunks import UNKNOWN, Gathered, gather
 from dlocrl.readers.post_columns import BY_TOOL, FIELDS, LOST_ID, NO_ID, read_post_columns
@@ -88,11 +88,13 @@ class _Reader:
     def _gathered(self, member: Member) -> Iterator[Gathered]:
         if SCRIPT_PREFIX.match(member.head):
             return gather(self._archive.records(member), self._layout)
+        if mastodon.EVENT_STREAM.match(member.head):
+            return gather(mastodon.streamed_events(member), self._layout)
         if not is_json(member):
             return self._table(member)
         if b'"id_str"' in member.head and is_lines(member.head):
             return gather_v1_lines(member, self._layout)
-        return gather(json_records(member, decode_posts), self._layout)
+        return gather(json_records(member, decoder_for(member.head)), self._layout)
 
     def _proven_order(self, name: str) -> str:
         """Of day and month. The row that proves it may be the last, so the member is read a second time."""
@@ -152,7 +154,8 @@ class _Reader:
 
 def _platform_paths(chunk: Chunk) -> Sequence[str]:
     """A table of a platform's own records is read as those records, with their ids and their privacy."""
-    if chunk.has(["createdutc"]) and chunk.has(["body", "selftext"]):
+    is_dated = chunk.has(["createdutc"]) or (chunk.has(["created"]) and chunk.has(["subreddit"]))
+    if is_dated and chunk.has(["body", "selftext"]):
         return reddit.TABLE_PATHS
     if chunk.has(["visibility"]) and chunk.has(["content"]) and chunk.has(["uri", "account.url"]):
         return mastodon.TABLE_PATHS

@@ -14,7 +14,7 @@ from dlocrl.readers import limits
 from dlocrl.readers.values import as_text, present
 from dlocrl.schema.inputs import REJECTS
 
-_HEADER_NOISE = re.compile(r"\((?:utc|gmt|deg\w*|wgs ?84)\)|[^\w.]|(?<=.)_|\.$")
+_HEADER_NOISE = re.compile(r"\((?:utc|gmt|[ne]|dd|de[cg][\w ]*|wgs ?84)\)|[^\w.]|(?<=.)_|\.$")
 
 T = TypeVar("T")
 Convert = Callable[[pa.Array], pa.Array]

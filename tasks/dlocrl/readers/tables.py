@@ -24,6 +24,10 @@ from dlocrl.readers.records import Chunk, Reject, batched, header_key
 from dlocrl.readers.text import lines
 from dlocrl.readers.values import EXACT_BELOW
 
+_PLAIN_TYPES = dict.fromkeys((pa.large_string(), pa.string_view()), pa.string()) | dict.fromkeys(
+    (pa.large_binary(), pa.binary_view()), pa.binary()
+)
+
 
 @dataclass(frozen=True)
 class Headers:
@@ -72,6 +76,10 @@ def _csv(member: Member, headers: Headers) -> Iterator[Chunk]:
     if member.is_blank:
         damage = [line for line in lines(member) if isinstance(line, Reject)]
         return iter([Chunk(rejects=damage)])
+    if b"\0" in member.head[:2]:
+        raise RefusedFileError(
+            "unknown_format", "it is not text, or is UTF-16 with no mark. Save it as UTF-8."
+        )
     readings = {delimiter: leading_rows(member, delimiter) for delimiter in DELIMITERS}
     choices = [(row, line, mark) for mark, rows in readings.items() for line, row in enumerate(rows, 1)]
     header, line, delimiter = max(choices, key=lambda choice: (headers.fit(choice[0]), len(choice[0])))
@@ -106,11 +114,17 @@ def _sheets(member: Member) -> list[Iterator[Row]]:
         try:
             # Some tools state the wrong size, which would cut the sheet short.
             sheet.reset_dimensions()
-            for line, values in enumerate(islice(sheet.values, 1 << 20), 1):
-                cells = list(map(_cell_text, values))
+            values = sheet.values
+            for line, row in enumerate(islice(values, limits.SHEET_ROWS), 1):
+                cells = list(map(_cell_text, row))
                 yield line, cells, sum(map(len, cells))
+            has_more = next(values, None) is not None
         except Exception as error:
             raise damaged_file() from error
+        if has_more:
+            raise RefusedFileError(
+                "too_large", f"a sheet has over {limits.SHEET_ROWS:,} rows. Save it as CSV."
+            )
 
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -162,11 +176,16 @@ def _parquet(member: Member, headers: Headers) -> Iterator[Chunk]:
         file = pq.ParquetFile(member.content, pre_buffer=False, buffer_size=limits.MIB)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_expansion(member.content.seek(0, io.SEEK_END), sum(group.total_byte_size for group in groups))
+        (shapes, crs), schema = _declared_geometry(file), file.schema_arrow
         roots = {key.split(".")[0] for key in headers.wanted}
-        names = [name for name in file.schema_arrow.names if header_key(name).split(".")[0] in roots]
-        empty = [(field.name, pa.nulls(0, field.type)) for field in file.schema_arrow if field.name in names]
+        read_as = {
+            name: "geometry" if name == shapes and "geometry" not in schema.names else name
+            for name in schema.names
+        }
+        names = [name for name in schema.names if header_key(read_as[name]).split(".")[0] in roots]
+        empty = [(read_as[field.name], pa.nulls(0, field.type)) for field in schema if field.name in names]
         positions = headers.positions([name for name, _ in _leaves(empty)])
-        start, crs, written = 1, _declared_crs(file), _by_key(file.schema_arrow.names)
+        start, written = 1, _by_key(read_as.values())
         for batch in file.iter_batches(limits.BATCH_ROWS, columns=names, use_threads=False):
             batch.validate(full=True)
             leaves = list(_leaves(zip(batch.column_names, batch.columns, strict=True)))
@@ -179,18 +198,20 @@ def _parquet(member: Member, headers: Headers) -> Iterator[Chunk]:
         raise damaged_file() from error
 
 
-def _declared_crs(file: pq.ParquetFile) -> Any:
-    """GeoParquet gives it in the file's metadata, and Parquet's own geometry type in the column's."""
+def _declared_geometry(file: pq.ParquetFile) -> tuple[str, Any]:
+    """Its column and coordinate system, from GeoParquet's metadata or Parquet's own geometry type."""
     metadata = file.metadata.metadata or {}
     try:
         if b"geo" in metadata:
             geo = json.loads(metadata[b"geo"])
-            return geo["columns"][geo["primary_column"]].get("crs")
-        types = (json.loads(file.schema.column(at).logical_type.to_json()) for at in range(len(file.schema)))
-        crs = next((kind["crs"] for kind in types if "crs" in kind), "")
+            return geo["primary_column"], geo["columns"][geo["primary_column"]].get("crs")
+        for column in map(file.schema.column, range(len(file.schema))):
+            if (kind := json.loads(column.logical_type.to_json()))["Type"] in ("Geometry", "Geography"):
+                crs = kind.get("crs", "")
+                return column.name, crs if isinstance(crs, dict) else crs.replace("srid:", "EPSG:")
     except (ValueError, LookupError, TypeError, AttributeError):
         raise damaged_file() from None
-    return crs if isinstance(crs, dict) else crs.replace("srid:", "EPSG:")
+    return "", None
 
 
 def _leaves(columns: Iterable[tuple[str, pa.Array]]) -> Iterator[tuple[str, pa.Array]]:
@@ -201,10 +222,12 @@ def _leaves(columns: Iterable[tuple[str, pa.Array]]) -> Iterator[tuple[str, pa.A
             yield from _leaves([(name, array.storage)])
         elif pa.types.is_dictionary(kind):
             yield from _leaves([(name, array.dictionary_decode())])
-        elif pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
-            yield name, array.cast(pa.string() if pa.types.is_string_view(kind) else pa.binary())
+        elif kind in _PLAIN_TYPES:
+            yield name, array.cast(_PLAIN_TYPES[kind])
         elif pa.types.is_struct(kind):
-            yield from _leaves(zip((f"{name}.{field.name}" for field in kind), array.flatten(), strict=True))
+            # A field such as $date is only mongoexport's name for the type.
+            names = (name if field.name.startswith("$") else f"{name}.{field.name}" for field in kind)
+            yield from _leaves(zip(names, array.flatten(), strict=True))
         elif pa.types.is_map(kind):
             yield from _leaves([(name, array.cast(pa.list_(pa.struct([kind.key_field, kind.item_field]))))])
         elif pa.types.is_nested(kind):

@@ -38,7 +38,7 @@ def as_utf8(member: Member) -> Member:
         member = _with_content(member, codecs.iterencode(text, "utf-8"))
     elif member.head.startswith(codecs.BOM_UTF8):
         member = replace(member, head=member.head.removeprefix(member.content.read(3)))
-    if b"\r" in member.head and b"\n" not in member.head:
+    if re.match(rb"[^\r\n]*\r(?!\r*\n)", member.head):
         member = _with_content(member, (part.replace(b"\r", b"\n") for part in chunks(member.content.read1)))
     return member
 

@@ -64,6 +64,16 @@ def as_column(values: Sequence[Any]) -> pa.Array:
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), as_text(items))
 
 
+def id_of(value: object) -> str | None:
+    """One id from JSON, which pandas and JavaScript may have written as `12.0`. A rounded one is None."""
+    value = without_mongo_type(value)
+    if type(value) is float:
+        return str(int(value)) if value.is_integer() and abs(value) < EXACT_BELOW else None
+    if type(value) is str and value.endswith(".0") and value[:-2].isdecimal():
+        return id_of(float(value))
+    return str(value) if type(value) in (str, int) and value != "" else None
+
+
 def without_mongo_type(value: Any) -> Any:
     """mongoexport wraps a value in its type: `{"$date": {"$numberLong": "1615032000000"}}`."""
     while type(value) is dict and len(value) == 1 and next(iter(value)).startswith("$"):
@@ -185,18 +195,24 @@ def first_item(values: pa.Array) -> pa.Array:
 
 
 def as_id(values: pa.Array) -> pa.Array:
-    """Ids without what tools put round them to keep them text: `x123`, `'123`, `="123"`."""
+    """Ids without what tools put round them: `x123`, `'123`, `="123"`, or GNIP's `id:twitter.com:123`."""
 
     def unwrapped(odd: pa.Array) -> pa.Array:
-        return as_plain_id(pc.replace_substring_regex(odd, r"""^(?:x|'|=?"|ID:)(\d+)['"]?$""", r"\1"))
+        return as_plain_id(
+            pc.replace_substring_regex(
+                odd, r"""^(?:x|'|=?"|ID:|\w+:(?:search\.)?twitter\.com(?:,2005)?:)(\d+)['"]?$""", r"\1"
+            )
+        )
 
     ids = present(values)
     return where(pc.invert(pc.ascii_is_decimal(ids)), ids, unwrapped)
 
 
 def as_plain_id(values: pa.Array) -> pa.Array:
-    """Without what a spreadsheet adds to a number: `123.0`, `1,234,567`."""
-    ids = pc.replace_substring_regex(present(values), r"^(\d{1,15})[.,]0{1,2}$", r"\1")
+    """Without what a spreadsheet or mongoexport adds: `123.0`, `1,234,567`, `ObjectId(1f)`."""
+    ids = pc.replace_substring_regex(
+        present(values), r"""^(\d{1,15})[.,]0{1,2}$|^ObjectId\(['"]?(\w+)['"]?\)$""", r"\1\2"
+    )
     is_grouped = matches(ids, rf"^\d{{1,3}}(?:{_THOUSANDS}){{2,}}$")
     return where(is_grouped, ids, lambda grouped: pc.replace_substring_regex(grouped, r"\D", ""))
 

@@ -9,8 +9,9 @@ import msgspec
 
 from dlocrl.errors import RefusedFileError
 from dlocrl.readers import osm
-from dlocrl.readers.json_records import Found, Getter, Json, decode_record, first_object, objects, path
+from dlocrl.readers.json_records import Found, Json, decode_record, first_object, objects, path
 from dlocrl.readers.records import Reject, header_key
+from dlocrl.readers.values import id_of
 
 CRS_KEY = "$crs"
 
@@ -22,39 +23,12 @@ _foursquare_items = path("response.venue response.venues response.minivenues res
 _foursquare_groups = path("response.groups")
 
 
-def _primary_category(venue: Json) -> Any:
-    categories = objects(venue.get("categories"))
-    return next((one for one in categories if one.get("primary")), categories[0] if categories else {}).get(
-        "name"
-    )
-
-
-def _foursquare_tips(venue: Json) -> list[Any]:
-    tips = objects(venue.get("tips"))
-    tips += [
-        tip for one in tips for group in objects(one.get("groups")) for tip in objects(group.get("items"))
-    ]
-    return [tip.get("text") for tip in tips]
-
-
-# Foursquare's API v2, v3 and 2025 differ only in where a field lies.
-_FOURSQUARE: dict[str, Getter] = {
-    "id": path("fsq_place_id fsq_id id"),
-    "name": path("name"),
-    "category": _primary_category,
-    "address": path("location.address"),
-    "neighborhood": path("location.neighborhood.0 location.neighborhood"),
-    "lat": path("location.lat geocodes.main.latitude latitude"),
-    "lon": path("location.lng geocodes.main.longitude longitude"),
-    "tips": _foursquare_tips,
-    "visit_count": path("stats.checkinsCount"),
-    "visitor_count": path("stats.usersCount"),
-    "tip_count": path("stats.tipCount stats.total_tips"),
-    "rating_count": path("stats.total_ratings"),
-    "closed": path("closed"),
-    "date_closed": path("date_closed"),
-    "closed_bucket": path("closed_bucket"),
-}
+def _foursquare(venue: Json) -> Json:
+    """What headers cannot say: which category is the main one, and where API v2 keeps its tips."""
+    main = [one.get("name") for one in objects(venue.get("categories")) if one.get("primary")]
+    groups = objects(first_object(venue.get("tips")).get("groups"))
+    tips = [tip for group in groups for tip in objects(group.get("items"))]
+    return venue | ({"category": main[0]} if main else {}) | ({"tips": tips} if tips else {})
 
 
 class _Export(TypedDict, total=False):
@@ -118,22 +92,18 @@ def _row(record: Json, name_keys: Collection[str]) -> Json:
                     defaultdict(str, box)
                 )
             }
-        osm_id = f"{record['type']}/{record['id']}" if isinstance(record.get("id"), int | str) else None
+        osm_id = (own := id_of(record.get("id"))) and f"{record['type']}/{own}"
         row = osm.venue_row(osm_id, first_object(record.get("tags")))
         return row and row | point
-    if isinstance(record.get("location"), dict) and not {"categories", "fsq_id", "stats"}.isdisjoint(record):
-        return record | {
-            name: value for name, get in _FOURSQUARE.items() if (value := get(record)) is not None
-        }
-    return record or {"id": None}
+    return _foursquare(record) or {"id": None}
 
 
 def _feature(feature: Json, name_keys: Collection[str]) -> Json:
     properties, shape = first_object(feature.get("properties")), {"geometry": feature.get("geometry")}
-    typed_id = f"{properties.get('@type')}/{properties.get('@id')}"
-    ids = (typed_id, feature.get("id"), properties.get("@id"), properties.get("id"))
     tags = first_object(properties.get("tags")) or properties
     has_osm_tags = not tags.keys().isdisjoint(osm.CATEGORY_KEYS)
+    typed_id = "@type" in properties and f"{properties['@type']}/{id_of(properties.get('@id'))}"
+    ids = filter(None, (typed_id, feature.get("id"), properties.get("@id"), properties.get("id")))
     if osm_id := next(filter(None, (_osm_id(one, has_osm_tags) for one in ids)), None):
         row = osm.venue_row(osm_id, tags)
         return row and row | shape

@@ -41,7 +41,10 @@ from dlocrl.readers.venue_formats import CRS_KEY, decode_venues, venue_rows
 from dlocrl.schema.inputs import VENUES
 from dlocrl.settings import USUAL_COLUMNS, ColumnSettings
 
-_SUBJECTS = "venue poi place location business restaurant store shop site station stop facility feature"
+_SUBJECTS = (
+    "venue poi place location business restaurant store shop site station stop facility feature hotel "
+    "attraction landmark park building"
+)
 _FIELDS = {
     "venue_id": spellings("fsq_place_id fsq_id venue_id poi_id place_id id osm_id business_id _id"),
     "name": spellings(
@@ -62,10 +65,12 @@ _FIELDS = {
         "address street_address venue_address addresses.freeform address.freeform location.address "
         "formatted_address full_address"
     ),
-    "area": spellings("suburb neighbourhood neighborhood district borough locality area"),
+    "area": spellings(
+        "suburb neighbourhood neighborhood district borough locality area location.neighborhood"
+    ),
     **point_fields(
         f"{_SUBJECTS} geo location. coordinates. geometry.location. geocodes.main. geo. position. point. "
-        "gpscoordinates.",
+        "gpscoordinates. gps centroid center centre",
         lon_lat="location.coordinates",
         coordinates="location point geo_point geo_point_2d",
         y="y geometry.y point_y y_coord",
@@ -73,16 +78,28 @@ _FIELDS = {
     ),
     "wikidata": spellings("wikidata wikidata_id wikipedia"),
     "tips": spellings("tips tip tips.text"),
-    "visit_count": spellings("visit_count visits checkins checkins_count checkin_count"),
-    "visitor_count": spellings("visitor_count visitors users users_count"),
-    "tip_count": spellings("tip_count tips_count total_tips"),
-    "rating_count": spellings("rating_count ratings total_ratings review_count"),
+    "visit_count": spellings("visit_count visits checkins checkins_count checkin_count stats.checkins_count"),
+    "visitor_count": spellings("visitor_count visitors users users_count stats.users_count"),
+    "tip_count": spellings("tip_count tips_count total_tips stats.tip_count stats.total_tips"),
+    "rating_count": spellings("rating_count ratings total_ratings review_count stats.total_ratings"),
     "closed": spellings("closed is_closed"),
     "date_closed": spellings("date_closed"),
     "status": spellings("operating_status closed_bucket status business_status"),
 }
 # What a column of categories may hold that says only what sort of record the row is.
-_RECORD_TYPES = ["place", "feature", "point", "node", "way", "relation", "multipolygon", "yes"]
+_RECORD_TYPES = [
+    "place",
+    "feature",
+    "point",
+    "node",
+    "way",
+    "relation",
+    "multipolygon",
+    "yes",
+    "true",
+    "false",
+]
+_TOTAL = r"(?i)^(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|gesamt)\b[\s:\d,.()]*$"
 _CLOSED = "(?i)^(permanently.?closed|closed.?permanently|(very)?likelyclosed|closed)$"
 
 _NO_NAME, _LOST_ID = "the venue has no name", "a spreadsheet rounded the id"
@@ -188,7 +205,15 @@ def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array, warnings: list[str]) -> 
     names, addresses = chunk.get("name", _one_line), chunk.get("address", first_item)
     # A rule or a code fence below a table is no venue.
     names = only(pc.or_(lat.is_valid(), matches(names, r"[\pL\pN]")), names)
-    if (ids := chunk.get("venue_id", as_plain_id)).null_count:
+    ids, categories = chunk.get("venue_id", as_plain_id), chunk.get("category", _category)
+    # A sum below a table is none either, but a petrol station called Total has something to describe it.
+    is_sum = pc.less(pc.abs(pc.subtract(pc.multiply(lat, 2), pc.sum(lat))), 1e-3).fill_null(True)
+    is_bare = pc.and_(is_sum, pc.coalesce(ids, categories, addresses).is_null())
+    is_skipped = pc.and_(is_bare, matches(names, _TOTAL))
+    # Most rows of a table from OpenStreetMap are benches and the like.
+    if chunk.has(["osmid", "amenity"]) and names.null_count < len(names):
+        is_skipped = pc.or_(is_skipped, names.is_null())
+    if ids.null_count:
         place = (pc.round(lat, 5), pc.round(lon, 5), only(lat.is_null(), addresses))
         ids = pc.coalesce(ids, content_ids(names, *place))
     is_closed = pc.or_(as_flag(chunk.get("closed")), chunk.get("date_closed").is_valid())
@@ -199,7 +224,7 @@ def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array, warnings: list[str]) -> 
         "venue_id": ids,
         "name": names,
         "aliases": _lists(chunk, "aliases", names, warnings),
-        "category": chunk.get("category", _category),
+        "category": categories,
         "address": addresses,
         "lat": lat,
         "lon": lon,
@@ -211,10 +236,8 @@ def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array, warnings: list[str]) -> 
         "line": pa.array(chunk.lines, pa.int64()),
     }
     faults = {
-        # Most rows of a table from OpenStreetMap are benches and the like.
-        ""
-        if chunk.has(["osmid", "amenity"]) and names.null_count < len(names)
-        else _NO_NAME: names.is_null(),
+        "": is_skipped,
+        _NO_NAME: names.is_null(),
         _LOST_ID: is_rounded(ids),
         f"the id is longer than {limits.ID_CHARS} characters": is_too_long(ids),
         f"the name is longer than {limits.NAME_CHARS} characters": is_too_long(names, limits.NAME_CHARS),

@@ -196,11 +196,15 @@ DELETIONS = Table(
     "deletions",
     "What must stay out of every table. Only ids are kept.",
     (
-        Column("kind", pa.string(), "What to remove.", True, values=(*NOTICE_KINDS, "withdrawn")),
+        Column("kind", pa.string(), "What to remove.", True, values=(*NOTICE_KINDS, "withdrawn", "alias")),
         Column("tweet_id", pa.string(), "The tweet to delete, or the last whose point is scrubbed."),
         Column("author_id", pa.string(), "The author to forget, or whose points are scrubbed."),
         Column("edited_at", TIMESTAMP, "In an `edit`, the version from which the post stays."),
-        Column("reference_id", pa.string(), "A place that was withdrawn, as too few authors now name it."),
+        Column(
+            "reference_id",
+            pa.string(),
+            "A place that too few authors now name, or the post that an `alias` means.",
+        ),
         Column("before_plan", pa.int64(), "Annotations that were planned before this may still name it."),
         Column("revision", pa.int64(), "The version of this table that recorded the row."),
     ),

@@ -56,6 +56,7 @@ def _store(workspace: Workspace, tracks: Sequence[Track], dumps: list[Dump], run
     Each step can be repeated, and the receipts come last, so after a crash the dumps are read again.
     """
     from dlocrl.stages.merging import merge
+    from dlocrl.stages.server_ids import follow_server_ids
     from dlocrl.stages.staging import stage
 
     lake, waiting, alerts = workspace.lake, dumps[::-1], []
@@ -70,6 +71,7 @@ def _store(workspace: Workspace, tracks: Sequence[Track], dumps: list[Dump], run
             # First, so that an edited post's older text makes way for the new.
             if notices := [table for dump in staged for table in dump.notices]:
                 deletions.record(lake.deletion_table, pa.concat_tables(notices))
+            follow_server_ids(lake, staged)
             apply_deletions(workspace, tracks)
             if with_posts := [dump for dump in staged if dump.receipt.duplicates]:
                 counts = lake.tweets.transact(partial(merge, lake, with_posts, run.suites))

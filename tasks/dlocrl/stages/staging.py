@@ -35,6 +35,7 @@ class StagedDump:
     first_position: int
     notices: list[pa.Table] = field(default_factory=list)
     alert: str | None = None
+    has_server_ids: bool = False
 
 
 def stage(workspace: Workspace, dump: Dump, folder: Path, first_position: int = 0) -> StagedDump | None:
@@ -79,6 +80,7 @@ def _read(workspace: Workspace, dump: Dump, staged: StagedDump) -> None:
                 positions = np.arange(len(batch.posts)) + staged.first_position + receipt.duplicates
                 flags = is_checkin(batch.posts["text"].combine_chunks())
                 posts.write_table(_as(STAGED, batch.posts, dump, is_checkin=flags, position=positions))
+                staged.has_server_ids |= batch.posts["server_id"].null_count < len(batch.posts)
             if len(batch.rejects):
                 rejects.write_table(_as(STORED_REJECTS.arrow, batch.rejects, dump))
             if len(batch.notices):

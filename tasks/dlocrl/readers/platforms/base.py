@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from dlocrl.readers.json_records import Getter, Json, path
+from dlocrl.readers.values import id_of
 
 
 class PostFormat:
@@ -57,4 +58,4 @@ def paragraphs(*parts: object) -> str:
 
 def prefixed(platform: str, value: object) -> str | None:
     """Ids that are only numbers or names would collide with those of other platforms."""
-    return f"{platform}:{value}" if isinstance(value, str | int) and value != "" else None
+    return (own := id_of(value)) and f"{platform}:{own}"

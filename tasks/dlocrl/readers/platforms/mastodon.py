@@ -4,11 +4,13 @@ A post's id is its `uri`, which is the same on every server. An author is `masto
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from dlocrl.readers.json_records import Json, decode_record, first_object, path
+from dlocrl.readers.containers import Member
+from dlocrl.readers.json_records import Found, Json, decode_record, first_object, path
 from dlocrl.readers.platforms.base import (
     Contents,
     Notice,
@@ -20,6 +22,7 @@ from dlocrl.readers.platforms.base import (
     prefixed,
 )
 from dlocrl.readers.records import Reject
+from dlocrl.readers.text import lines
 
 _OWN_PATHS = (
     "uri",
@@ -32,6 +35,8 @@ _OWN_PATHS = (
     "account.acct",
 )
 TABLE_PATHS = ("id", "created_at", "language", *_OWN_PATHS, *(f"reblog.{name}" for name in _OWN_PATHS))
+
+EVENT_STREAM = re.compile(rb"(?::.*\n|\s)*+event: ?[\w.]+\r?\ndata:")
 
 _PUBLIC = ("https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public")
 _NOT_PUBLIC = Skip("Mastodon posts that are unlisted, private or direct were skipped.")
@@ -108,6 +113,20 @@ def contents(record: Json) -> Contents:
         yield from _event(record["event"], record["payload"], record)
     elif "actor" in record and "type" in record and "object" in record:
         yield from _activity(record)
+
+
+def streamed_events(member: Member) -> Iterator[Found | Reject]:
+    """Server-sent events, as `curl` saves the streaming API, in the form that its WebSocket gives them."""
+    event = ""
+    for line in lines(member):
+        if isinstance(line, Reject):
+            yield line
+            continue
+        field, _, value = line[1].decode(errors="replace").partition(":")
+        if field == "event":
+            event = value.strip()
+        elif field == "data":
+            yield line[0], {"event": event, "payload": value.strip()}, len(value)
 
 
 def _event(event: object, payload: Any, record: Json) -> Contents:

@@ -5,10 +5,11 @@ from typing import Any
 
 from dlocrl.readers.json_records import Json, first_object, path
 from dlocrl.readers.platforms.base import Contents, Notice, PostFormat, paragraphs, prefixed
+from dlocrl.readers.values import id_of
 
 TABLE_PATHS = (
     *("id", "title", "selftext", "body", "author", "created_utc", "edited", "link_id", "parent_id"),
-    *("removed_by_category", "retrieved_on"),
+    *("removed_by_category", "retrieved_on", "subreddit", "created"),
 )
 
 _GONE = re.compile(r"\[ ?(?:deleted|removed)(?: by [\w ]+)? ?\]", re.IGNORECASE)
@@ -18,12 +19,10 @@ _retrieved_at = path("retrieved_on retrieved_utc created_utc")
 
 def _id(thing: Json) -> str | None:
     """Comments and submissions are numbered apart, so the id is the full name, with its type."""
-    if not (own := thing.get("id")):
+    if not (own := id_of(thing.get("id"))):
         return None
     is_comment = "title" not in thing or "link_id" in thing or "parent_id" in thing
-    return (
-        f"reddit:{own}" if str(own).startswith(("t1_", "t3_")) else f"reddit:t{1 if is_comment else 3}_{own}"
-    )
+    return f"reddit:{own}" if own.startswith(("t1_", "t3_")) else f"reddit:t{1 if is_comment else 3}_{own}"
 
 
 def _author(thing: Json) -> str | None:
@@ -55,7 +54,7 @@ _THING = PostFormat(
     "reddit",
     tweet_id=_id,
     text=_text,
-    created_at="created_utc",
+    created_at="created_utc created",
     author_id=_author,
     edited_at=_edited_at,
     retweeted_id=lambda thing: prefixed("reddit", thing.get("crosspost_parent")),
@@ -64,7 +63,8 @@ _THING = PostFormat(
 
 
 def contents(record: Json) -> Contents:
-    if "created_utc" in record and not record.keys().isdisjoint(("title", "selftext", "body")):
+    is_dated = "created_utc" in record or ("created" in record and "subreddit" in record)
+    if is_dated and not record.keys().isdisjoint(("title", "selftext", "body")):
         parts = _parts(record)
         # Arctic Shift keeps the text of what it later finds deleted, and puts back what returns.
         is_back = first_object(record.get("_meta")).get("was_initially_deleted")

@@ -2,6 +2,7 @@
 
 from dlocrl.readers.json_records import Json, objects, path
 from dlocrl.readers.platforms.base import Contents, PostFormat, Skip, escaped, prefixed
+from dlocrl.readers.values import id_of
 
 _chats, _left_chats = path("chats.list"), path("left_chats.list")
 
@@ -18,7 +19,7 @@ def _format(warning: str = "") -> PostFormat:
         "a Telegram export",
         "telegram",
         warning=warning,
-        tweet_id=lambda message: f"telegram:{message['chat']}/{message['id']}" if "id" in message else None,
+        tweet_id=lambda message: (own := id_of(message.get("id"))) and f"telegram:{message['chat']}/{own}",
         text=_text,
         created_at="date_unixtime date",
         author_id=lambda message: prefixed("telegram", message.get("from_id")),
@@ -49,5 +50,5 @@ def contents(record: Json) -> Contents:
             else:
                 yield (
                     _MESSAGE if "date_unixtime" in message else _OLDER_MESSAGE,
-                    message | {"chat": chat.get("id")},
+                    message | {"chat": id_of(chat.get("id"))},
                 )

@@ -1,6 +1,7 @@
 """The JSON forms of a post on X. Their ids are kept bare."""
 
 import re
+from collections.abc import Callable
 from typing import Any, TypedDict
 
 import msgspec
@@ -21,7 +22,6 @@ _graphql_id = path("rest_id legacy.id_str")
 _graphql_author = path("legacy.user_id_str core.user_results.result.rest_id")
 _graphql_retweeted = path("legacy.retweeted_status_result.result.tweet legacy.retweeted_status_result.result")
 _scraped_content = path("rawContent content")
-_gnip_body = path("long_object.body body")
 
 
 def contents(record: Json) -> Contents:
@@ -29,8 +29,6 @@ def contents(record: Json) -> Contents:
         yield _GRAPHQL if record.get("__typename") != "User" else Other.UNKNOWN, record
     elif "renderedContent" in record or record.get("_type") == "snscrape.modules.twitter.Tweet":
         yield _SCRAPED, record
-    elif "postedTime" in record and "body" in record:
-        yield _GNIP, record
     elif str(record.get("__typename")).startswith(("TweetTombstone", "TweetUnavailable")):
         yield Skip(), record
 
@@ -71,18 +69,6 @@ def _unless_place(paths: str) -> Getter:
     """Where a post has a place and no point, snscrape gives a corner of the place's box as its point."""
     get = path(paths)
     return lambda post: None if post.get("place") and "id_str" not in post else get(post)
-
-
-def _gnip_id(paths: str, verb: str | None = None) -> Getter:
-    """The number at the end of `tag:search.twitter.com,2005:123`."""
-    get = path(paths)
-    return lambda post: str(get(post) or "").rpartition(":")[2] if verb in (None, post.get("verb")) else None
-
-
-def _gnip_text(post: Json) -> object:
-    return _gnip_body(first_object(post.get("object")) if post.get("verb") == "share" else {}) or _gnip_body(
-        post
-    )
 
 
 V1 = PostFormat(
@@ -147,21 +133,6 @@ _SCRAPED = PostFormat(
     retweeted_author_id="retweetedTweet.user.id",
     edit_history_tweet_ids="editState.editTweetIds",
 )
-_GNIP = PostFormat(
-    "GNIP activity streams",
-    "x",
-    tweet_id=_gnip_id("id"),
-    text=_gnip_text,
-    created_at="postedTime",
-    author_id=_gnip_id("actor.id"),
-    lat="geo.coordinates.0",
-    lon="geo.coordinates.1",
-    lang="twitter_lang",
-    source="generator.displayName",
-    retweeted_id=_gnip_id("object.id", "share"),
-    retweeted_author_id=_gnip_id("object.actor.id", "share"),
-    edit_history_tweet_ids="edit_history.edit_tweet_ids",
-)
 
 
 class _Who(TypedDict, total=False):
@@ -217,7 +188,13 @@ class _ApiRecord(_Who, _LongText, total=False):
 _decode_api = msgspec.json.Decoder(_ApiRecord).decode
 
 
-def decode_posts(text: bytes) -> Any:
+def decoder_for(head: bytes) -> Callable[[bytes], Any]:
+    """Records from elsewhere would only be decoded twice."""
+    is_from_api = any(f'"{key}"'.encode() in head for key in ("id_str", *_V2_ONLY))
+    return _decode_posts if is_from_api else msgspec.json.decode
+
+
+def _decode_posts(text: bytes) -> Any:
     """Decodes only the fields that are needed, if the record proves to be from the API."""
     try:
         record: Any = _decode_api(text)

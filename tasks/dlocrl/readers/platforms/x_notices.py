@@ -1,8 +1,10 @@
 """X's compliance events, from API v1.1 and v2, GNIP and batch jobs."""
 
+from collections.abc import Iterable
+
 from dlocrl.readers.json_records import Json, path
 from dlocrl.readers.platforms.base import Contents, Notice, Skip
-from dlocrl.readers.values import without_mongo_type
+from dlocrl.readers.values import id_of
 
 # Events that withhold name countries. Where the data will be shown is not known, so they hold everywhere.
 _KINDS = {
@@ -38,9 +40,10 @@ def contents(record: Json) -> Contents:
             yield from ((kind, record) for kind in _event(_KINDS[name], event))
 
 
-def superseded(versions: list[str]) -> list[str]:
+def superseded(versions: Iterable[object]) -> list[str]:
     """An edit has a new and higher id. These are the others."""
-    return sorted(set(versions), key=lambda version: (len(version), version))[:-1]
+    ids = {one for one in map(id_of, versions) if one and one.isdecimal()}
+    return sorted(ids, key=lambda one: (len(one), one))[:-1]
 
 
 def _event(kind: str, event: Json) -> list[Notice] | list[Skip]:
@@ -55,7 +58,7 @@ def _event(kind: str, event: Json) -> list[Notice] | list[Skip]:
         return [Notice(kind, _user(event) and _last_post(event), _user(event))]
     if kind == "edit":
         versions = _versions(event) if isinstance(_versions(event), list) else []
-        known = [str(one) for one in (*versions, event.get("initial_tweet_id"), _post(event)) if one]
+        known = (*versions, event.get("initial_tweet_id"), _post(event))
         return [Notice(kind, version) for version in superseded(known) or [""]]
     return [Notice(kind, _post(event), _poster(event))]
 
@@ -65,7 +68,7 @@ def _batch_row(row: Json) -> list[Notice]:
 
     Where they cannot, the row holds for both: since 2016, an id belongs to only one post or account.
     """
-    named = str(without_mongo_type(row.get("id")))
+    named = id_of(row.get("id")) or ""
     if not (named.isascii() and named.isdigit() and len(named) <= 20):
         return [Notice("delete")]
     number, is_scrub = int(named), row.get("reason") == "scrub_geo"
