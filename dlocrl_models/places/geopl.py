@@ -9,6 +9,8 @@ from dlocrl_models.geo import manhattan_km
 
 # Equation 8 needs a unit for d, and a floor, since the shops of one mall share a point. This is both.
 UNIT_KM = 0.1
+# Pairing costs the cube of the mentions, so those of a long post are paired in runs of this many.
+MOST_PAIRED = 50
 
 
 class PairLinks(NamedTuple):
@@ -51,7 +53,7 @@ def _link_pairs(
     stop = 0
     while stop < len(text):
         first = stop
-        while stop < len(text) and text[stop] == text[first]:
+        while stop < min(len(text), first + MOST_PAIRED) and text[stop] == text[first]:
             stop += 1
         mentions = [m for m in range(first, stop) if poi[m, 0] >= 0]
         if len(mentions) == 1:

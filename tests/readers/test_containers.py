@@ -9,8 +9,8 @@ import random
 import tarfile
 import zipfile
 
-import pyarrow as pa
 import openpyxl
+import pyarrow as pa
 import pytest
 import pyzstd
 
