@@ -28,6 +28,10 @@ class LinkerShape(Struct, frozen=True):
     mlp_size: int = 96
 
 
+# The network holds a state for each word near each pair, and long posts may be all names.
+_PAIRS_AT_ONCE = 8192
+
+
 class LinkerConfig(Struct, frozen=True):
     """`joint` turns `joint_evidence` into the probability that the span and the link are both right."""
 
@@ -51,7 +55,12 @@ class Linker:
     def probabilities(self, pairs: Pairs) -> Array:
         """(mentions, candidates). Abstaining has log-odds of zero, which candidates must beat."""
         odds = np.zeros((len(pairs.bounds), MOST_CANDIDATES), np.float64)
-        odds[pairs.mention, pairs.place] = np.exp(self._fast.logits(pairs).astype(np.float64))
+        for start in range(0, len(pairs.mention), _PAIRS_AT_ONCE):
+            rows = slice(start, start + _PAIRS_AT_ONCE)
+            some = pairs._replace(
+                mention=pairs.mention[rows], profile=pairs.profile[rows], features=pairs.features[rows]
+            )
+            odds[some.mention, pairs.place[rows]] = np.exp(self._fast.logits(some).astype(np.float64))
         # A rule, since labels hold too few such cases for the network to learn it in every city.
         odds[pairs.mention[pairs.is_named_after], pairs.place[pairs.is_named_after]] = 0
         return np.asarray(odds / (1 + odds.sum(axis=1, keepdims=True)), np.float32)
