@@ -65,7 +65,7 @@ def command(arguments: list[str], fatal_step: int | None, steps: Any) -> None:
 
     for owner, name in (
         (DeltaTable, "create_write_transaction"),
-        *((DeltaStorageHandler, name) for name in ("delete_file", "delete_dir")),
+        *((DeltaStorageHandler, name) for name in ("open_output_stream", "delete_file", "delete_dir")),
     ):
         setattr(owner, name, with_steps(getattr(owner, name)))
     # `put_file` opens a finished file, through `Path.open`, just before that appears.

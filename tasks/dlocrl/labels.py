@@ -104,7 +104,7 @@ def not_deleted(workspace: Workspace, tweets: list[LabelledTweet]) -> list[Label
     if doubtful := [tweet.id for tweet in tweets if tweet.id not in kept]:
         with workspace.connect() as connection:
             query = "SELECT tweet_id, author_id, edited_at, text FROM tweets WHERE tweet_id IN ?"
-            stored = deletions.apply(connection.execute(query, [doubtful]).to_arrow_table())
+            stored = deletions.apply(connection.sql(query, params=[doubtful]).to_arrow_table())
         current = {(row["tweet_id"], row["text"]) for row in stored.to_pylist()}
     return [tweet for tweet in tweets if tweet.id in kept or (tweet.id, tweet.text) in current]
 

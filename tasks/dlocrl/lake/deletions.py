@@ -57,17 +57,22 @@ class Deletions:
         if self.revision <= self.after or not len(posts):
             return posts
         import numpy as np
-        import pyarrow.compute as pc
 
         with open_engine() as connection:
             keys = conformed(posts, POST_KEYS).append_column("row", pa.array(np.arange(len(posts))))
             connection.register("posts", keys)
             self.install(connection, about="posts")
             verdicts = connection.sql(read_sql("store/deletion_verdicts.sql")).to_arrow_table()
-        for name in {"lat", "lon"} & set(posts.column_names):
-            cleared = pc.if_else(verdicts["is_scrubbed"], None, posts[name])
-            posts = posts.set_column(posts.column_names.index(name), name, cleared)
-        return posts.filter(verdicts["is_kept"])
+        return without_points(posts, verdicts["is_scrubbed"]).filter(verdicts["is_kept"])
+
+
+def without_points(posts: pa.Table, is_cleared: pa.Array) -> pa.Table:
+    import pyarrow.compute as pc
+
+    for name in {"lat", "lon"} & set(posts.column_names):
+        cleared = pc.if_else(is_cleared, None, posts[name])
+        posts = posts.set_column(posts.column_names.index(name), name, cleared)
+    return posts
 
 
 def record(table: LakeTable, notices: pa.Table) -> None:

@@ -11,7 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from deltalake.fs import DeltaStorageHandler
 from filelock import FileLock, Timeout
+from pyarrow.fs import FileSelector, LocalFileSystem, PyFileSystem, copy_files
 
 from dlocrl.errors import DlocrlError
 
@@ -40,7 +42,7 @@ class CloudPath:
         return CloudPath(self.bucket, self.key.rpartition("/")[0]) / name
 
     def exists(self) -> bool:
-        return bool(client(self.bucket).get_file_info([self.key])[0].is_file)
+        return describe(self) is not None
 
     def open(self, mode: str = "rb") -> Any:
         return client(self.bucket).open_input_file(self.key)
@@ -84,18 +86,14 @@ def storage_options() -> dict[str, str]:
 @cache
 def client(bucket: str) -> Any:
     """Delta Lake's own, so that tables and plain files find their credentials in one way."""
-    from deltalake.fs import DeltaStorageHandler
-
-    return DeltaStorageHandler(f"{bucket}/", storage_options())
+    return PyFileSystem(DeltaStorageHandler(f"{bucket}/", storage_options()))
 
 
 def list_files(folder: Location) -> dict[str, Entry]:
     """Every file below `folder` that is not hidden, by its relative name."""
     if isinstance(folder, Path):
         return dict(_walk(str(folder), "", ()))
-    from pyarrow.fs import FileSelector
-
-    found = client(folder.bucket).get_file_info_selector(FileSelector(folder.key, True, True))
+    found = client(folder.bucket).get_file_info(FileSelector(folder.key, True, True))
     # Web consoles mark a folder with an empty object.
     named = {info.path[len(folder.key) :].lstrip("/"): info for info in found if info.is_file and info.size}
     return {name: _cloud_entry(info) for name, info in named.items() if "/." not in f"/{name}"}
@@ -106,7 +104,7 @@ def describe(location: Location) -> Entry | None:
         with suppress(FileNotFoundError):
             return _local_entry(location.stat())
         return None
-    [info] = client(location.bucket).get_file_info([location.key])
+    info = client(location.bucket).get_file_info(location.key)
     return _cloud_entry(info) if info.is_file else None
 
 
@@ -133,17 +131,13 @@ def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[st
 
 def put_file(finished: Path, target: Location) -> None:
     """Move or copy a file from the scratch folder to where a reader sees all of it or none."""
-    with finished.open("rb") as source:
-        if isinstance(target, Path):
+    if isinstance(target, Path):
+        with finished.open("rb") as source:
             os.fsync(source.fileno())
-            target.parent.mkdir(parents=True, exist_ok=True)
-            finished.replace(target)
-        else:
-            # The public method wraps this stream in one of Arrow's, whose buffers it then refuses.
-            stream = client(target.bucket)._handler.open_output_stream(target.key)
-            while chunk := source.read(_CHUNK_BYTES):
-                stream.write(chunk)
-            stream.close()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        finished.replace(target)
+    else:
+        copy_files(str(finished), target.key, LocalFileSystem(), client(target.bucket), use_threads=False)
 
 
 def write_file(target: Location, content: bytes) -> None:
@@ -174,16 +168,12 @@ def local_copy(location: Location) -> Iterator[Path]:
 def put_folder(finished: Path, target: Location) -> None:
     """Copy a folder, but not in one step: something else must record that the copy is complete."""
     for name in list_files(finished):
-        put_file(
-            copy_file(finished / name, finished / ".copy") if isinstance(target, Path) else finished / name,
-            target / name,
-        )
+        put_file(copy_file(finished / name, finished / ".copy"), target / name)
 
 
-def copy_folder(source: Location, target: Path) -> Path:
+def copy_folder(source: Location, target: Path) -> None:
     for name in list_files(source):
         copy_file(source / name, target / name)
-    return target
 
 
 def remove_folder(folder: Location) -> None:

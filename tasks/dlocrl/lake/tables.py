@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import BytesIO
-from itertools import accumulate, count
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,8 +40,6 @@ _DELETIONS = "dlocrl.deletions"
 _ID_PREFIX = 12
 _MOST_SNAPSHOTS = 64
 _snapshots: dict[Location, tuple["Snapshot", Entry | None]] = {}
-
-
 StorageError = DeltaError
 
 
@@ -81,7 +79,8 @@ class LakeTable:
 
     def transact(self, change: Callable[["Transaction"], Result]) -> Result:
         """Call `change` on the latest version until its commit is the next one."""
-        for attempt in count():
+        pause = 0.02
+        while True:
             with scratch(self.scratch_dir) as folder:
                 transaction = Transaction(self, self.snapshot().delta, folder)
                 try:
@@ -95,8 +94,8 @@ class LakeTable:
                         (self.location / name).unlink(missing_ok=True)
                     if latest.version == transaction.version:
                         raise
-            time.sleep(random.uniform(0, min(1, 0.02 * 2**attempt)))
-        raise AssertionError
+            time.sleep(random.uniform(0, pause))
+            pause = min(1, 2 * pause)
 
     def dead_files(self) -> dict[Location, float]:
         """The files that were replaced or never committed, each with the time of its successor."""
@@ -217,12 +216,11 @@ class Snapshot:
 
     @cached_property
     def _rows(self) -> list[dict[str, Any]]:
-        tables = [rows for partition in self.files for rows in self.read(partition)]
-        columns = [{name: _plain_values(rows[name]) for name in rows.column_names} for rows in tables]
+        # Times as text, since making a zoned time in Python imports pandas.
+        declared = self.table.declared.arrow
+        plain = pa.schema(f.with_type(pa.string()) if pa.types.is_timestamp(f.type) else f for f in declared)
         return [
-            dict(zip(named, row, strict=True))
-            for named in columns
-            for row in zip(*named.values(), strict=True)
+            row for part in self.files for rows in self.read(part) for row in rows.cast(plain).to_pylist()
         ]
 
     def overlapping(self, columns: Sequence[str], ranges: Sequence[tuple[str, str]]) -> list[DataFile]:
@@ -304,9 +302,8 @@ def read_groups(
         for number in range(file.num_row_groups):
             end = first + file.metadata.row_group(number).num_rows
             if first < stop and start < end:
-                yield file.read_row_group(number, columns, use_threads=False)[
-                    max(0, start - first) : stop - first
-                ]
+                rows = file.read_row_group(number, columns, use_threads=False)
+                yield rows[max(0, start - first) : stop - first]
             first = end
 
 
@@ -358,8 +355,3 @@ def _statistics(metadata: pq.FileMetaData, columns: Sequence[str]) -> str:
                 low, high = low[:_ID_PREFIX], high[:_ID_PREFIX] + "\U0010ffff"
             found["minValues"][name], found["maxValues"][name] = low, high
     return msgspec.json.encode({"numRecords": metadata.num_rows, **found}).decode()
-
-
-def _plain_values(column: pa.ChunkedArray) -> list[Any]:
-    """Times as text, since making a zoned time in Python imports pandas."""
-    return list((column.cast(pa.string()) if pa.types.is_timestamp(column.type) else column).to_pylist())

@@ -5,7 +5,7 @@ Each table and each kind of artifact records the deletions that it obeys, so any
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from dlocrl.lake import deletions as deletion_log
 from dlocrl.lake import history, manifests
-from dlocrl.lake.deletions import Deletions
+from dlocrl.lake.deletions import Deletions, without_points
 from dlocrl.lake.engine import open_engine, view_files
 from dlocrl.lake.locations import remove_folder, write_file
 from dlocrl.lake.registry import Shelf
@@ -79,7 +79,8 @@ def purge(workspace: Workspace, tracks: Sequence[Track] = TRACKS) -> None:
             remove_folder(folder)
         shards.discard_obsolete(lake)
         write_file(lake.purge_marker, str(revision).encode())
-    shards.discard_obsolete(lake)
+    else:
+        shards.discard_obsolete(lake)
     lake.sweep()
 
 
@@ -154,19 +155,10 @@ def _hide_tweets(deletions: Deletions, transaction: Transaction) -> int:
         affected = connection.sql(read_sql("store/affected_tweets.sql")).to_arrow_table()
     for name, deleted, scrubbed in zip(*affected.columns, strict=True):
         file = files[name.as_py()]
-        transaction.replace(file.partition, _rewritten(file, deleted.values, scrubbed.values))
+        groups = marked(file.location, deleted.values, scrubbed.values)
+        kept = (without_points(rows, is_scrubbed).filter(~is_gone) for rows, is_gone, is_scrubbed in groups)
+        transaction.replace(file.partition, kept)
     return sum(map(len, affected["deleted"]))
-
-
-def _rewritten(file: DataFile, deleted: pa.Array, scrubbed: pa.Array) -> Iterator[pa.Table]:
-    import pyarrow.compute as pc
-
-    for rows, is_deleted, is_scrubbed in marked(file.location, deleted, scrubbed):
-        for name in ("lat", "lon"):
-            rows = rows.set_column(
-                TWEETS.arrow.names.index(name), name, pc.if_else(is_scrubbed, None, rows[name])
-            )
-        yield rows.filter(~is_deleted)
 
 
 def _hide_annotations(output: Output, deletions: Deletions, transaction: Transaction) -> None:

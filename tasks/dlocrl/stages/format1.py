@@ -193,16 +193,17 @@ def _copy_artifacts(workspace: Workspace, track: Track, old: Path) -> None:
         records = (path for name in (".next", "current") if (path := root / name / "version.json").is_file())
         current = next((json.loads(path.read_bytes())["version"] for path in records), max(folders))
 
-        def enter(shelf: Shelf, names: dict[str, str], commit: int) -> None:
-            shelf.artifacts = [Artifact(v, names[v], 1, previous[v]) for v in names]  # noqa: B023
-            shelf.current = current  # noqa: B023
-
         with workspace.lake.scratch() as scratch:
             copies = {v: shutil.copytree(path, scratch / v) for v, path in folders.items()}
             for folder in copies.values():
                 _convert(workspace, track, folder)
-            registry.revise(registry.shelf(kind), copies, enter)
+            registry.revise(registry.shelf(kind), copies, partial(_shelve, previous, current))
     _copy_attempt(workspace, track, old / _FOLDERS[track.model.kind])
+
+
+def _shelve(previous: dict[str, str], current: str, shelf: Shelf, names: dict[str, str], commit: int) -> None:
+    shelf.artifacts = [Artifact(version, folder, 1, previous[version]) for version, folder in names.items()]
+    shelf.current = current
 
 
 def _convert(workspace: Workspace, track: Track, folder: Path) -> None:
