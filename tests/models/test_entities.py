@@ -233,12 +233,16 @@ def test_part_of_speech_tags(training, tagger):
     assert (tagger.paper.pos.tag(inputs)[token] == wanted).mean() > 0.95
 
 
-@pytest.mark.parametrize(("count", "settings"), [(1, EntitySettings()), (1, PAPER), (8, PAPER)])
-def test_a_few_typed_labels_are_all_that_training_needs(training, tmp_path, count, settings):
+# The paper's system learns nothing from one mention, but training must still end.
+@pytest.mark.parametrize(
+    ("count", "settings", "f1"), [(1, EntitySettings(), 100), (1, PAPER, 0), (8, PAPER, 80)]
+)
+def test_a_few_typed_labels_are_all_that_training_needs(training, tmp_path, count, settings, f1):
     few = training.train[: 2 * count : 2]
     EntityTraining(few, [], [], [], KnowledgeBase.empty(), SETTINGS, settings).write(tmp_path)
     assert EntityTagger.load(tmp_path).lexicon.kinds == tuple(sorted({t.mentions[0].kind for t in few}))
-    assert evaluate(EntityTagger.load(tmp_path), few)["typed"]["gold"] == count
+    scores = evaluate(EntityTagger.load(tmp_path), few)["typed"]
+    assert (scores["gold"], scores["f1"]) == (count, pytest.approx(f1, abs=20))
 
 
 def test_with_no_knowledge_base_one_that_comes_later_only_adds_titles(
