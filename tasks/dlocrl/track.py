@@ -56,6 +56,10 @@ class Reference:
     build: Callable[[Build], Built]
     settings: Callable[[Workspace], object] = lambda workspace: None
     """Whatever else a build depends on, as values that JSON can hold."""
+    previews: Mapping[InboxName, Callable[[Workspace, Path], None]] = field(default_factory=dict)
+    """For some inboxes, a quick look at a file's start, which raises what a build would refuse it for."""
+    lacks_corrections: Callable[[Workspace], bool] = lambda workspace: False
+    """Whether the user has made corrections that only a new build applies."""
     needs_every_file: bool = False
     """Whether a build waits while any file is still arriving."""
     reads_current: bool = False
@@ -66,6 +70,10 @@ class Reference:
     is_optional: bool = False
     """Whether the model can do without it. Its version is then `NO_REFERENCE`, with an absent folder."""
     format: int = 1
+
+    @property
+    def folders(self) -> str:
+        return " or ".join(f"inbox/{name}" for name in self.inboxes)
 
 
 @dataclass(frozen=True)
@@ -127,6 +135,10 @@ class Model:
     """What the model depends on in the reference's folder, as values that JSON can hold."""
     profile_change: Callable[[Any, Any, float], str | None]
     """Why to train again, from the profiles then and now and `retrain_share`."""
+    mistakes: Callable[[Path, Path, Any, Sequence[LabelledTweet]], Sequence[Mapping[str, Any]]] | None = None
+    """From what `score` is given, each disagreement with the labels."""
+    describe_scores: Callable[[Mapping[str, Metrics]], list[str]] = lambda metrics: []
+    """Sentences for `status` and the report, from the scores of each split."""
     missing_input: Callable[[Workspace], str | None] = lambda workspace: None
     """Why there is nothing to train on."""
     is_rival: Callable[[Workspace, Mapping[str, Any]], bool] = lambda workspace, card: True
@@ -177,6 +189,10 @@ class Track:
             return Versions(reference, model)
         return None
 
+    def is_active(self, workspace: Workspace, shelves: Shelves) -> bool:
+        """Whether tweets count as waiting for it."""
+        return not self.is_optional or bool(self.current(workspace, shelves))
+
     def is_in_use(self, workspace: Workspace) -> bool:
         """False for an optional track that has no input and does not run, which no message should mention."""
         inboxes = (*self.reference.inboxes, *self.model.inboxes)
@@ -187,15 +203,14 @@ class Track:
     def required(self, workspace: Workspace) -> Versions:
         if versions := self.current(workspace):
             return versions
+        advice = self.model.missing_input(workspace) or "Run `dlocrl train`."
         if not self.is_switched_on(workspace, False):
-            advice = self.model.missing_input(workspace) or "Run `dlocrl train`."
             raise DlocrlError(f"There is no {self.model.noun} in use. {advice}")
         if self.current_reference(workspace.lake.registry.shelves()):
-            advice = self.model.missing_input(workspace) or "Run `dlocrl train`."
             raise DlocrlError(f"There is no {self.model.noun} yet. {advice}")
-        inboxes = " or ".join(f"inbox/{name}" for name in self.reference.inboxes)
+        reference = self.reference
         raise DlocrlError(
-            f"There is no {self.reference.noun} yet. Fill {inboxes}, and run `dlocrl {self.reference.kind}`."
+            f"There is no {reference.noun} yet. Fill {reference.folders}, and run `dlocrl {reference.kind}`."
         )
 
     def model_dir(self, workspace: Workspace, version: str) -> Path:

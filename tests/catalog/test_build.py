@@ -141,7 +141,7 @@ def test_a_sharp_shrinkage_or_a_file_being_rewritten_leaves_the_catalogue(worksp
     list_venues(workspace, rows[:5])
     with pytest.raises(CheckFailedError, match="--accept-drift"):
         build_catalog(workspace)
-    assert status(workspace).catalog.kept == [version]
+    assert status(workspace).tracks["places"].reference.kept == [version]
     assert build_catalog(workspace, accept_drift=True).is_new and len(ids(workspace)) == 5
 
 
@@ -247,7 +247,7 @@ def test_a_deletion_reaches_every_version_and_outlasts_the_dump(workspace):
             ].to_pylist() == ["Prudential Center"]
         result = build_catalog(workspace)
         assert result.is_new != is_rebuilt
-        versions = status(workspace).catalog.kept
+        versions = status(workspace).tracks["places"].reference.kept
 
 
 def test_notices_among_the_checkins_are_honoured_and_kept(workspace, monkeypatch):

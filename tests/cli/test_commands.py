@@ -125,10 +125,11 @@ def test_a_night_by_hand(dlocrl, trained_workspace):
     status = dlocrl(city, "status").out
     assert "Nothing is pending" in status
     assert "Synthetic sample" in status
-    assert (
-        json.loads(dlocrl(city, "status", "--json").out)["tweets"]
-        == one(city, "SELECT count(*) FROM tweets")[0]
-    )
+    fields = json.loads(dlocrl(city, "status", "--json").out)
+    counts = one(city, "SELECT count(*), (SELECT count(*) FROM mentions) FROM tweets")
+    assert (fields["tweets"], fields["mentions"], fields["entities"]) == (*counts, None)
+    versions = one(city, "SELECT DISTINCT catalog_version, model_version FROM mentions")
+    assert (fields["catalog"]["current"], fields["model"]["current"]) == versions
 
     (city.root / "overrides.csv").write_text("action,phrase\nblock,National Stadium\n")
     assert "backfill --stale" in dlocrl(city, "status").out

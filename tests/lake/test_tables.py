@@ -85,7 +85,7 @@ def test_rollback_returns_to_what_was_current_before(city):
     first = city.equip(FIRST)
     second = republish(city.workspace, FIRST)
     assert city.rollback("model") == first == city.lake.registry.current("model")
-    assert city.status().model.kept == [first, second]
+    assert city.status().tracks["first"].model.kept == [first, second]
     republish(city.workspace, FIRST)
     assert city.rollback("model") == first
     with pytest.raises(DlocrlError, match="no earlier model"):
@@ -104,7 +104,7 @@ def test_pruning_keeps_two_predecessors_and_what_a_queued_run_names(anywhere):
     def stored():
         return sorted({name.partition("-")[0] for name in list_files(city.lake.registry.root / "model")})
 
-    assert city.status().model.kept == stored() == [in_use, *later[-3:]]
+    assert city.status().tracks["first"].model.kept == stored() == [in_use, *later[-3:]]
     city.publish(queued)
     assert city.ask("SELECT model_version FROM mentions") == [(in_use,)]
-    assert city.status().model.kept == stored() == later[-3:]
+    assert city.status().tracks["first"].model.kept == stored() == later[-3:]

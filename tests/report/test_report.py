@@ -55,7 +55,7 @@ def test_the_report_keeps_up_or_is_called_stale(annotated_workspace, capsys):
     assert "out of date" not in run("status")
     before = city.report.read_bytes()
     (city.root / "overrides.csv").write_text("action,place,name\nrename,national stadium,The Dome\n")
-    assert "changes to places" in run("status")
+    assert "catalogue lacks the latest changes" in run("status")
     run("backfill", "--stale")
     assert "The Dome" in run("sql", "FROM top_venues LIMIT 1")
     assert "Nothing is pending" in run("status")
@@ -78,6 +78,13 @@ def test_the_options(annotated_workspace, capsys):
     assert not annotated_workspace.report.exists()
     assert report("2024-03-22", "2024-03-20") == 1
     assert "is before" in capsys.readouterr().err
+
+
+def test_a_review_file_broken_by_hand_is_named_and_stops_nothing(annotated_workspace, capsys):
+    (annotated_workspace.inbox("labels") / "test-review.jsonl").write_text('{"id": "1", "text": "cut')
+    assert main(["-w", str(annotated_workspace.root), "status"]) == 0
+    for shown in (capsys.readouterr().out, write_report(annotated_workspace).read_text()):
+        assert "test-review.jsonl, line 1" in shown and "Accuracy in this city is unmeasured" in shown
 
 
 @pytest.mark.parametrize(

@@ -7,29 +7,53 @@ import pytest
 
 from dlocrl.errors import DlocrlError, InputAlertError
 from dlocrl.lake.locations import list_files
+from dlocrl.report.health import to_do
 from dlocrl.stages.tracks import PLACES
 from dlocrl.validation import CheckFailedError
-from support import FIRST, SECOND, City, delete, holders, post, republish, with_settings
+from support import (
+    FIRST,
+    SECOND,
+    City,
+    copy_workspace,
+    delete,
+    holders,
+    new_workspace,
+    post,
+    republish,
+    with_settings,
+)
 
 DAY, NEXT_DAY = date(2024, 5, 2), date(2024, 5, 3)
 ROWS = "SELECT tweet_id, char_start, poi_id FROM mentions ORDER BY ALL"
 BOTH = pytest.mark.parametrize("track", [FIRST, SECOND], ids=["required", "optional"])
 
 
-@pytest.fixture
-def waiting(city):
+@pytest.fixture(scope="module")
+def waiting_original(tmp_path_factory):
     """Four days of ten tweets, of which every other one names two things."""
+    city = City(new_workspace(tmp_path_factory.mktemp("waiting")))
     for track in city.tracks:
         city.equip(track)
     city.drop("a.jsonl", [post(n, n // 10 - 9, text=n % 2 and "from Elm to Fir") for n in range(100, 140)])
     city.ingest()
-    return city
+    return city.workspace
+
+
+@pytest.fixture(scope="module")
+def done_original(waiting_original, tmp_path_factory):
+    city = City(copy_workspace(waiting_original, tmp_path_factory.mktemp("done")))
+    city.annotate()
+    return city.workspace
 
 
 @pytest.fixture
-def done(waiting):
-    waiting.annotate()
-    return waiting
+def waiting(waiting_original, folder):
+    return City(copy_workspace(waiting_original, folder))
+
+
+@pytest.fixture
+def done(done_original, folder):
+    return City(copy_workspace(done_original, folder))
 
 
 def files(city, track=FIRST):
@@ -97,6 +121,7 @@ def test_a_backfill_changes_only_its_days(done, caplog):
     done.annotate(DAY, NEXT_DAY)
     assert changed(done, before) == ["2024-05-02", "2024-05-03"]
     assert done.status().stale_days == ["2024-05-01", "2024-05-04", "undated-000001"]
+    assert to_do(done.status())[-1].endswith(": 2024-05-01, 2024-05-04, unknown date")
     entities = files(done, SECOND)
     assert len(done.annotate(stale=True).days) == 3
     assert done.ask("SELECT DISTINCT model_version FROM mentions") == [(new_model,)]
@@ -115,7 +140,7 @@ def test_a_run_uses_the_corrections_that_it_records(waiting):
 
 
 def test_a_run_keeps_its_versions_and_cannot_undo_a_later_backfill(waiting):
-    old_model, nightly = waiting.status().model.current, waiting.plan()
+    old_model, nightly = waiting.status().tracks["first"].model.current, waiting.plan()
     new_model = [republish(waiting.workspace, FIRST) for _ in range(4)][-1]
     waiting.work_on(nightly[0])
     waiting.annotate(DAY, DAY)

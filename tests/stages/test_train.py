@@ -97,7 +97,10 @@ def test_a_model_that_learnt_a_forgotten_label_is_replaced_at_once_by_a_worse_on
     city.forget(**request_)
     assert train.has_overdue_model(city.workspace, city.tracks)
     new = train.train(city.workspace, FIRST)
-    assert city.status().model.kept == [new] and len(list((city.lake.registry.root / "model").iterdir())) == 1
+    assert (
+        city.status().tracks["first"].model.kept == [new]
+        and len(list((city.lake.registry.root / "model").iterdir())) == 1
+    )
     assert not train.is_due(city.workspace, FIRST)
 
 

@@ -68,7 +68,8 @@ def test_it_opens_whole_and_goes_on(root, assert_whole):
         *(("checkins.jsonl.gz", 2), ("ids.csv", 1), ("week-1.jsonl.gz", 2))
     ]
     found = status(workspace)
-    assert (len(found.catalog.kept), len(found.model.kept), found.pending_days) == (2, 1, ["2024-03-06"])
+    places = found.tracks["places"]
+    assert (len(places.reference.kept), len(places.model.kept), found.pending_days) == (2, 1, ["2024-03-06"])
     assert found.runs[0].stage == "catalog" and found.suites["tweets"].failed == []
     assert not build(workspace, PLACES).is_new and not build(workspace, ENTITIES).is_new
     assert not is_due(workspace, ENTITIES)
@@ -83,7 +84,9 @@ def test_it_opens_whole_and_goes_on(root, assert_whole):
         *zip("135")
     ]
     assert ("VivoCity",) in ask(workspace, "SELECT poi_name FROM mentions WHERE tweet_id = '5'")
-    assert ask(workspace, "SELECT DISTINCT model_version FROM entities") == [(found.entities.model.current,)]
+    assert ask(workspace, "SELECT DISTINCT model_version FROM entities") == [
+        (found.tracks["entities"].model.current,)
+    ]
     ids = ask(workspace, "SELECT poi_id FROM pois ORDER BY 1")
     build(workspace, PLACES, force=True)
     assert ask(workspace, "SELECT poi_id FROM pois ORDER BY 1") == ids

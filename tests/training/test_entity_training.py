@@ -30,7 +30,7 @@ def labels(workspace):
 
 
 def test_the_model_has_learnt_the_sample(entity_trained_original):
-    assert status(entity_trained_original).entities.metrics["test"]["typed"]["f1"] > 70
+    assert status(entity_trained_original).tracks["entities"].metrics["test"]["typed"]["f1"] > 70
 
 
 def test_rows_are_spans_of_their_tweets_with_the_versions_that_made_them(entity_original):

@@ -1,6 +1,5 @@
 """`dlocrl run`: the three DAGs in turn, in this process, on a throwaway SQLite database."""
 
-import gc
 import logging
 import os
 import signal
@@ -20,8 +19,6 @@ def run_once(workspace: Workspace) -> None:
     """As under the scheduler, a failed DAG stops the next only if that is left with nothing to work from."""
     if "airflow" in sys.modules:
         raise DlocrlError("Airflow is already set up in this process: start `dlocrl run` in a new one.")
-    # Airflow's start makes millions of lasting objects, which the collector would scan again and again.
-    gc.set_threshold(100_000)
     # Airflow logs to whatever standard output is at its import, until the process ends.
     log = (private_home(workspace) / LOG_FILE).open("w", encoding="utf-8", buffering=1)
     with workspace.lake.scratch() as home, redirect_stdout(log):
@@ -44,7 +41,7 @@ def _run_dags(workspace: Workspace) -> list[BaseException]:
 
     from dlocrl.resources import resource_dir
     from dlocrl.stages.annotate import is_ready
-    from dlocrl.stages.tracks import PLACES
+    from dlocrl.stages.tracks import TRACKS
     from dlocrl.stages.train import has_overdue_model
 
     failures: list[BaseException] = []
@@ -68,7 +65,8 @@ def _run_dags(workspace: Workspace) -> list[BaseException]:
     initdb()
     dags = DagBag(resource_dir("dags")).dags
     run("build_catalog")
-    if workspace.lake.registry.current(PLACES.reference.kind):
+    shelves = workspace.lake.registry.shelves()
+    if all(track.current_reference(shelves) for track in TRACKS):
         run("train_models")
     if is_ready(workspace):
         run("annotate_tweets")

@@ -1,5 +1,6 @@
 """The `dlocrl` command: runs one handler, and turns what a user can put right into a message."""
 
+import atexit
 import gc
 import io
 import logging
@@ -26,8 +27,9 @@ class PrintableFormatter(logging.Formatter):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    # Imports and JSON make millions of objects and few cycles, so collecting often is wasted.
+    # Imports and JSON make millions of objects and few cycles, so collecting often, or at exit, is wasted.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     handler = logging.StreamHandler()

@@ -4,10 +4,11 @@ import logging
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dlocrl.errors import DlocrlError, followed_by
+from dlocrl.errors import DlocrlError
 from dlocrl.plain_text import json_text, printable
 
 if TYPE_CHECKING:
@@ -29,6 +30,13 @@ def _workspace(arguments: Namespace) -> "Workspace":
     if not root and not Path(SETTINGS_FILE).exists():
         raise DlocrlError("Name a workspace with -w DIR or DLOCRL_WORKSPACE. `dlocrl init DIR` makes one.")
     return open_workspace(root or ".")
+
+
+def _tracks(arguments: Namespace) -> "Sequence[Track]":
+    """The one that the command line chose, or else all. A command's switches and output are the first's."""
+    from dlocrl.stages.tracks import TRACKS, named
+
+    return [named(arguments.track)] if arguments.track else TRACKS
 
 
 def init(arguments: Namespace) -> None:
@@ -65,9 +73,9 @@ def run(arguments: Namespace) -> None:
     """run the three DAGs once, on embedded Airflow"""
     workspace = _workspace(arguments)
     from dlocrl.airflow import run_once
-    from dlocrl.stages.early_check import check_venue_lists
+    from dlocrl.stages.early_check import preview_new_files
 
-    check_venue_lists(workspace)
+    preview_new_files(workspace)
     run_once(workspace)
 
 
@@ -81,33 +89,31 @@ def up(arguments: Namespace) -> None:
 
 def catalog(arguments: Namespace) -> None:
     """build the venue catalogue from check-ins and venue lists, and any knowledge base"""
-    workspace = _workspace(arguments)
+    workspace, tracks = _workspace(arguments), _tracks(arguments)
     from dlocrl.stages.build import build
-    from dlocrl.stages.tracks import ENTITIES, PLACES
+    from dlocrl.stages.tracks import for_each
 
-    with followed_by(lambda: build(workspace, ENTITIES)):
-        print(build(workspace, PLACES, arguments.force, arguments.accept_drift).version)
+    def build_one(track: "Track") -> None:
+        if track is not tracks[0]:
+            build(workspace, track)
+        elif version := build(workspace, track, arguments.force, arguments.accept_drift).version:
+            print(version)
+        else:
+            raise DlocrlError(f"Put files for the {track.reference.noun} in {track.reference.folders}.")
+
+    for_each(tracks, build_one)
 
 
 def knowledge(arguments: Namespace) -> None:
     """build only the knowledge base of people, companies and other entities"""
-    workspace = _workspace(arguments)
-    from dlocrl.stages.build import build
-    from dlocrl.stages.tracks import ENTITIES
-
-    version = build(workspace, ENTITIES, arguments.force).version
-    if version is None:
-        raise DlocrlError(f"Put Wikipedia's dumps, or tables of names, in {workspace.inbox('knowledge')}.")
-    print(version)
+    catalog(arguments)
 
 
 def train(arguments: Namespace) -> None:
     """train the models, and promote them if they are no worse"""
-    workspace = _workspace(arguments)
-    from dlocrl.stages.tracks import ENTITIES, TRACKS, for_each
+    workspace, tracks = _workspace(arguments), _tracks(arguments)
+    from dlocrl.stages.tracks import for_each
     from dlocrl.stages.train import train
-
-    tracks = (ENTITIES,) if arguments.entities else TRACKS
 
     def train_one(track: "Track") -> None:
         train(workspace, track, arguments.force)
@@ -130,14 +136,13 @@ def backfill(arguments: Namespace) -> None:
     if not (arguments.first or arguments.stale):
         raise DlocrlError("Give the days, as in `backfill 2024-03-01 2024-03-07`, or --stale.")
     workspace = _workspace(arguments)
-    from dlocrl.places.overrides import has_unbuilt_edits
     from dlocrl.report import write_report
     from dlocrl.stages.annotate import Days, annotate
     from dlocrl.stages.build import build
-    from dlocrl.stages.tracks import PLACES
 
-    if arguments.stale and has_unbuilt_edits(workspace):
-        build(workspace, PLACES, accept_drift=arguments.accept_drift)
+    for track in _tracks(arguments):
+        if arguments.stale and track.reference.lacks_corrections(workspace):
+            build(workspace, track, accept_drift=arguments.accept_drift)
     last, had_report = arguments.last or arguments.first, workspace.report.exists()
     annotate(workspace, Days(arguments.first, last, arguments.stale), arguments.accept_drift)
     if had_report:
@@ -146,16 +151,14 @@ def backfill(arguments: Namespace) -> None:
 
 def evaluate(arguments: Namespace) -> None:
     """score the current models on labelled tweets: a table, or JSON when piped"""
-    if arguments.errors and arguments.entities:
-        raise DlocrlError("--errors lists those of the place model: leave out --entities.")
-    workspace = _workspace(arguments)
-    from dlocrl.cli.evaluate import describe, place_errors
-    from dlocrl.stages.tracks import ENTITIES, PLACES
+    track = _tracks(arguments)[0]
+    if arguments.errors and not track.model.mistakes:
+        raise DlocrlError(f"--errors cannot list those of the {track.model.noun}.")
+    from dlocrl.cli.evaluate import describe
     from dlocrl.stages.train import evaluate
 
-    metrics = evaluate(workspace, ENTITIES if arguments.entities else PLACES, arguments.labels)
-    errors = {"errors": place_errors(workspace, arguments.labels)} if arguments.errors else {}
-    print(describe(metrics, **errors) if sys.stdout.isatty() else json_text({**metrics, **errors}))
+    results = evaluate(_workspace(arguments), track, arguments.labels, arguments.errors)
+    print(describe(results) if sys.stdout.isatty() else json_text(results))
 
 
 def sql(arguments: Namespace) -> None:
@@ -174,15 +177,12 @@ def sql(arguments: Namespace) -> None:
 def status(arguments: Namespace) -> None:
     """show versions, scores, pending and refused dumps, and the last runs"""
     workspace = _workspace(arguments)
-    from msgspec.structs import asdict
-
-    from dlocrl.cli.status import describe
+    from dlocrl.cli.status import as_json, describe
     from dlocrl.report.assessment import assess, is_report_stale
 
     found = assess(workspace)
     is_stale = is_report_stale(workspace, found.state)
-    fields = asdict(found.status) | {"measured": found.measured, "is_report_stale": is_stale}
-    print(json_text(fields) if arguments.json else describe(found, is_stale))
+    print((as_json if arguments.json else describe)(found, is_stale))
 
 
 def report(arguments: Namespace) -> None:

@@ -1,16 +1,10 @@
 """`dlocrl evaluate`, laid out for a terminal."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from dlocrl.export import text_table
-from dlocrl.places.training import load_annotator
-from dlocrl.stages.tracks import PLACES
-from dlocrl.workspace import Workspace
-from dlocrl_models.places.evaluation import annotate_labelled
-from dlocrl_models.places.mistakes import Mistake, mistakes
-from dlocrl_models.scoring import Prediction
+from dlocrl_models.places.mistakes import Mistake
 
 TASKS = {
     "recognition": "Finding the names",
@@ -23,17 +17,9 @@ LEGEND = "Per cent. Precision is the share of answers that are right; recall, of
 CONTEXT_CHARS = 30
 
 
-def place_errors(workspace: Workspace, labels: Path) -> list[Mistake]:
-    versions = PLACES.required(workspace)
-    catalog_dir = PLACES.reference_dir(workspace, versions.reference)
-    tweets = PLACES.model.read_labels(workspace, labels, catalog_dir)
-    overrides, _ = PLACES.read_corrections(workspace, versions)
-    annotator = load_annotator(PLACES.model_dir(workspace, versions.model), catalog_dir, overrides)
-    return mistakes(tweets, Prediction.each(annotate_labelled(annotator, tweets).to_pylist()))
-
-
-def describe(metrics: Mapping[str, Any], errors: Sequence[Mistake] = ()) -> str:
-    return (f"{_error_table(errors)}\n\n" if errors else "") + _score_table(metrics)
+def describe(results: Mapping[str, Any]) -> str:
+    scores = _score_table({task: scores for task, scores in results.items() if task != "errors"})
+    return f"{_error_table(results['errors'])}\n\n{scores}" if results.get("errors") else scores
 
 
 def _score_table(metrics: Mapping[str, Any]) -> str:

@@ -60,11 +60,13 @@ def build_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         parents=[_shared_options()],
     )
-    parser.set_defaults(workspace=None, quiet=False, traceback=False)
+    parser.set_defaults(workspace=None, track=None, quiet=False, traceback=False)
     parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def command(handler: Callable[[argparse.Namespace], None]) -> Callable[..., argparse.Action]:
+    def command(
+        handler: Callable[[argparse.Namespace], None], **defaults: object
+    ) -> Callable[..., argparse.Action]:
         """A handler's name is its command, and its docstring the help."""
         description = handler.__doc__ or ""
         subparser = subparsers.add_parser(
@@ -73,7 +75,7 @@ def build_parser() -> argparse.ArgumentParser:
             description=description,
             parents=[_shared_options()],
         )
-        subparser.set_defaults(handler=handler)
+        subparser.set_defaults(handler=handler, **defaults)
         return subparser.add_argument
 
     def add_drift(add: Callable[..., argparse.Action]) -> None:
@@ -89,11 +91,13 @@ def build_parser() -> argparse.ArgumentParser:
     add = command(commands.catalog)
     add("--force", action="store_true", help="build the catalogue although its inputs are unchanged")
     add_drift(add)
-    command(commands.knowledge)("--force", action="store_true", help="build although nothing has changed")
+    command(commands.knowledge, track="entities", accept_drift=False)(
+        "--force", action="store_true", help="build although nothing has changed"
+    )
 
     add = command(commands.train)
     add("--force", action="store_true", help="train although nothing has changed")
-    add("--entities", action="store_true", help="train only the entity model")
+    add("--entities", dest="track", action="store_const", const="entities", help="train only that model")
     add_drift(command(commands.annotate))
 
     add = command(commands.backfill)
@@ -104,7 +108,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = command(commands.evaluate)
     add("labels", type=Path, metavar="LABELS", help="JSON lines or CoNLL")
-    add("--entities", action="store_true", help="score the entity model, on typed labels")
+    add("--entities", dest="track", action="store_const", const="entities", help="score the entity model")
     add("--errors", action="store_true", help="also list each mistake")
 
     add = command(commands.sql)

@@ -1,6 +1,7 @@
 """The entities track."""
 
 from dlocrl.entities import training
+from dlocrl.entities.accuracy import describe_scores
 from dlocrl.entities.knowledge import build_knowledge
 from dlocrl.schema.store import ENTITY_OUTPUT
 from dlocrl.track import BuiltIn, Model, Reference, Step, Track
@@ -28,6 +29,7 @@ ENTITIES = Track(
         read_labels=lambda workspace, path, knowledge_dir: training.read_typed(workspace, path),
         load=training.load,
         score=training.score,
+        describe_scores=describe_scores,
         deciding_tasks=training.DECIDING_TASKS,
         profile=training.profile,
         profile_change=training.profile_change,

@@ -42,7 +42,9 @@ def read_checks(workspace: Workspace, name: str) -> list[Check]:
         try:
             checks += [msgspec.json.decode(line.decode("utf-8-sig"), type=Check)] if line.strip() else []
         except (msgspec.DecodeError, UnicodeDecodeError) as fault:
-            raise DlocrlError(f"{path}, line {number}: {fault}. Mend the line, or remove it.") from fault
+            raise DlocrlError(
+                f"inbox/labels/{name}, line {number}: {fault}. Mend the line, or remove it."
+            ) from fault
     return checks
 
 

@@ -37,6 +37,18 @@ def _overrides(workspace: Workspace, catalog_dir: Path) -> tuple[Any, str]:
     return msgspec.to_builtins(overrides), fingerprint
 
 
+def _preview_venues(workspace: Workspace, path: Path) -> None:
+    from dlocrl.readers import check_venues
+
+    check_venues(path, workspace.settings.columns)
+
+
+def _lacks_edits(workspace: Workspace) -> bool:
+    from dlocrl.places.overrides import has_unbuilt_edits
+
+    return has_unbuilt_edits(workspace)
+
+
 def _catalog_settings(workspace: Workspace) -> object:
     from dlocrl.places.overrides import catalog_edits
 
@@ -58,6 +70,8 @@ PLACES = Track(
         ("checkins", "venues"),
         _build,
         _catalog_settings,
+        previews={"venues": _preview_venues},
+        lacks_corrections=_lacks_edits,
         reads_current=True,
         erase=_erase,
     ),
@@ -74,6 +88,7 @@ PLACES = Track(
         deciding_tasks=("end_to_end", "recognition"),
         profile=training.profile,
         profile_change=training.profile_change,
+        mistakes=training.mistakes,
         missing_input=training.missing_input,
         is_worse=training.is_worse,
         built_in=lambda: BuiltIn(BASE_VERSION, BASE_MODEL, base_card()),

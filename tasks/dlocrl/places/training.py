@@ -19,6 +19,7 @@ from dlocrl_models.settings import NO_TEACHER
 
 if TYPE_CHECKING:
     from dlocrl_models.places.annotator import Annotator
+    from dlocrl_models.places.mistakes import Mistake
     from dlocrl_models.places.training import Training as PlaceTraining
 
 # With fewer, the base model serves as it is.
@@ -91,6 +92,17 @@ def score(model_dir: Path, catalog_dir: Path, overrides: Any, tweets: Sequence[L
     from dlocrl_models.places.evaluation import evaluate
 
     return evaluate(load_annotator(model_dir, catalog_dir, overrides), tweets)
+
+
+def mistakes(
+    model_dir: Path, catalog_dir: Path, overrides: Any, tweets: Sequence[LabelledTweet]
+) -> Sequence["Mistake"]:
+    from dlocrl_models.places.evaluation import annotate_labelled
+    from dlocrl_models.places.mistakes import mistakes
+    from dlocrl_models.scoring import Prediction
+
+    found = annotate_labelled(load_annotator(model_dir, catalog_dir, overrides), tweets)
+    return mistakes(tweets, Prediction.each(found.to_pylist()))
 
 
 def profile(catalog_dir: Path) -> list[str]:

@@ -3,6 +3,7 @@
 from datetime import date
 
 from dlocrl.lake.locations import Location, write_file
+from dlocrl.places.track import PLACES
 from dlocrl.report import health
 from dlocrl.report.assessment import Assessment, assess
 from dlocrl.report.page import About, render
@@ -35,13 +36,13 @@ def write_report(
 
 
 def _about(workspace: Workspace, assessment: Assessment) -> About:
-    status = assessment.status
+    status, shown = assessment.status, assessment.status.tracks[PLACES.name]
     return About(
         name=workspace.root.name,
         time_zone=workspace.settings.time_zone,
         accuracy=assessment.accuracy,
         data=health.data_quality(status),
         to_do=assessment.to_do,
-        versions=f"Catalogue {status.catalog.current or 'not built'}, model {status.model.current}.",
+        versions=f"Catalogue {shown.reference.current or 'not built'}, model {shown.model.current}.",
         state=assessment.state,
     )

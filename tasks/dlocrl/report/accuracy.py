@@ -57,19 +57,6 @@ def measured_accuracy(measured: Measured) -> list[str]:
     ]
 
 
-def entity_accuracy(metrics: Mapping[str, Any]) -> list[str]:
-    roles = {
-        "test": "played no part in training",
-        "dev": "also chose or trained the model, and so flatter it",
-    }
-    return [
-        f"Of the people, companies and other entities found, {scores['precision']:.0f}% are right, and"
-        f" {scores['recall']:.0f}% of {scores['gold']:,} labelled ones are found. Those labels {role}."
-        for split, role in roles.items()
-        if (scores := (metrics.get(split) or {}).get("typed")) and scores["gold"]
-    ][:1]
-
-
 def _link_count(scores: Mapping[str, float]) -> int:
     return round(scores["gold"] * scores["recall"] / scores["precision"]) if scores["precision"] else 0
 

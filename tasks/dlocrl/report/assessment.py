@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from dlocrl.errors import DlocrlError
 from dlocrl.labelling.measure import Measured, measure
 from dlocrl.places.checks import MEASURE_FILE, read_checks
-from dlocrl.places.overrides import has_unbuilt_edits
+from dlocrl.places.track import PLACES
 from dlocrl.report import health
-from dlocrl.report.accuracy import SAMPLE_NOTE, accuracy, entity_accuracy
+from dlocrl.report.accuracy import SAMPLE_NOTE, accuracy
 from dlocrl.sample import SAMPLE_MARKER
 from dlocrl.stages.manifest import fingerprint
 from dlocrl.stages.status import Status, status
@@ -26,21 +27,27 @@ class Assessment:
 
 
 def assess(workspace: Workspace, min_confidence: float | None = None) -> Assessment:
-    found, checks, measured = status(workspace), read_checks(workspace, MEASURE_FILE), None
+    """The report is of places, and only those are reviewed, so their accuracy comes first."""
+    found, settings, checks, measured = status(workspace), workspace.settings, [], None
+    parts, to_do = found.tracks.values(), health.to_do(found)
+    try:
+        checks = read_checks(workspace, MEASURE_FILE)
+    except DlocrlError as error:
+        to_do.append(f"The checks of `dlocrl review` are left out. {error}")
     if checks:
         with workspace.connect() as connection:
             connection.execute("SET VARIABLE min_link_confidence = ?", [min_confidence])
             measured = measure(connection, checks)
     sentences = [
         *([SAMPLE_NOTE] if (workspace.root / SAMPLE_MARKER).exists() else []),
-        *accuracy(found.metrics, measured, base_card().get("left_out", {})),
-        *entity_accuracy(found.entities.metrics if found.entities else {}),
+        *accuracy(found.tracks[PLACES.name].metrics, measured, base_card().get("left_out", {})),
+        *(sentence for part in parts for sentence in part.track.model.describe_scores(part.metrics)),
     ]
-    to_do, settings = health.to_do(found), workspace.settings
-    if has_unbuilt_edits(workspace):
-        to_do.append(
-            "The catalogue lacks the latest changes to places in overrides.csv: `dlocrl backfill --stale`."
-        )
+    to_do += [
+        f"The {reference.noun} lacks the latest changes in overrides.csv: `dlocrl backfill --stale`."
+        for reference in (part.track.reference for part in parts)
+        if reference.lacks_corrections(workspace)
+    ]
     state = fingerprint((found.revision, checks, settings.time_zone, settings.min_link_confidence))
     return Assessment(found, measured, sentences, to_do, state)
 

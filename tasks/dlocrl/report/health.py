@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dlocrl.stages.annotate.planning import named_days
 from dlocrl.stages.status import Status
 
 NAMES_SHOWN = 5
@@ -34,23 +35,26 @@ def data_quality(status: Status) -> list[str]:
 def to_do(status: Status) -> list[str]:
     """What is waiting or wrong, each with its remedy."""
     notes = []
-    if status.catalog.current is None:
-        notes.append("No catalogue yet: put files in inbox/checkins or inbox/venues, then `dlocrl run`.")
-    elif status.model.current is None:
-        notes.append("No model yet: run `dlocrl train`.")
-    if status.entities and status.entities.model.current is None:
-        notes.append(status.entities.missing or "No entity model yet: run `dlocrl train`.")
+    for part in status.tracks.values():
+        reference, model = part.track.reference, part.track.model
+        if not (part.reference.current or reference.is_optional):
+            notes.append(f"No {reference.noun} yet: put files in {reference.folders}, then `dlocrl run`.")
+        elif not part.model.current:
+            notes.append(part.missing or f"No {model.noun} yet: run `dlocrl train`.")
     if status.is_deletion_unfinished:
         notes.append("A deletion is under way, or was cut short: `dlocrl annotate` finishes it.")
     waiting = {
         "Dumps still being copied": status.copying_dumps,
         "Dumps waiting for `dlocrl annotate`": status.pending_dumps,
+    }
+    notes += [f"{title}: {_some(names)}" for title, names in waiting.items() if names]
+    due = {
         "Days waiting for `dlocrl annotate`": status.pending_days,
         "Days not made by the current versions and overrides, for `dlocrl backfill --stale`": (
             status.stale_days
         ),
     }
-    notes += [f"{title}: {_some(names)}" for title, names in waiting.items() if names]
+    notes += [f"{title}: {named_days(days)}" for title, days in due.items() if days]
     refusals = list(status.refused_dumps.values())
     notes += [f"Refused: {message}" for message in refusals[:NAMES_SHOWN]]
     if len(refusals) > NAMES_SHOWN:

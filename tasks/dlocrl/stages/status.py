@@ -1,6 +1,7 @@
 """Where a workspace stands."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -28,27 +29,26 @@ class VersionStatus(msgspec.Struct):
     kept: list[str]
 
 
-class EntityStatus(msgspec.Struct):
-    knowledge: VersionStatus
+class TrackStatus(msgspec.Struct):
+    track: Track
+    reference: VersionStatus
     model: VersionStatus
     metrics: dict[str, Any]
     label_source: str | None
     rows: int
     missing: str | None
+    """What it lacks to have a model."""
 
 
 class Status(msgspec.Struct):
     """Days are partition names: `2024-03-01`, or `undated-000001`. Runs come oldest first.
 
-    A day is pending or stale if its mentions or its entities are.
+    A day is pending or stale if it is for any track.
     """
 
-    catalog: VersionStatus
-    model: VersionStatus
-    metrics: dict[str, Any]
-    label_source: str | None
+    tracks: dict[str, TrackStatus]
+    """Those that are in use, by name."""
     tweets: int
-    mentions: int
     pending_dumps: list[str]
     copying_dumps: list[str]
     refused_dumps: dict[str, str]
@@ -57,30 +57,28 @@ class Status(msgspec.Struct):
     records: dict[str, int]
     runs: list[history.Run]
     suites: dict[str, SuiteResult]
-    entities: EntityStatus | None
-    """None in a workspace that has nothing for them."""
-    is_deletion_unfinished: bool = False
-    revision: str = ""
+    is_deletion_unfinished: bool
+    revision: str
     """Changes with any commit to tweets, annotations or the current versions."""
 
 
-def status(workspace: Workspace, tracks: tuple[Track, Track] = TRACKS) -> Status:
-    lake, (places, entities) = workspace.lake, tracks
+def status(workspace: Workspace, tracks: Sequence[Track] = TRACKS) -> Status:
+    lake = workspace.lake
     shelves, runs = lake.registry.shelves(), lake.runs.snapshot().records(history.Run)
     inbox, known = workspace.scan("tweets"), receipts.load(lake.dumps.snapshot())
     covered = {track.name: coverage(workspace, track, shelves) for track in tracks}
-    active = [track for track in tracks if not track.is_optional or track.current(workspace, shelves)]
-    card = places.card(workspace)
+    active = [track for track in tracks if track.is_active(workspace, shelves)]
+    refused = {name: why for track in tracks for name, why in _refused_by_build(workspace, track).items()}
     return Status(
-        catalog=_version_status(shelves[places.reference.kind]),
-        model=_version_status(shelves[places.model.kind], places.current_model(shelves)),
-        metrics=card.get("metrics", {}),
-        label_source=card.get("label_source"),
-        tweets=sum(file.rows for file in covered[places.name].tweets.files.values()),
-        mentions=covered[places.name].found,
+        tracks={
+            track.name: _track_status(workspace, track, shelves, covered[track.name])
+            for track in tracks
+            if track.is_in_use(workspace)
+        },
+        tweets=sum(file.rows for file in lake.tweets.snapshot().files.values()),
         pending_dumps=[dump.name for dump in receipts.unread(workspace, inbox.dumps, known)],
         copying_dumps=inbox.copying,
-        refused_dumps=_refused_by_build(workspace, places)
+        refused_dumps=refused
         | {
             dump.name: refusal
             for dump in inbox.dumps
@@ -93,7 +91,6 @@ def status(workspace: Workspace, tracks: tuple[Track, Track] = TRACKS) -> Status
         records=receipts.record_counts(known.values()),
         runs=runs,
         suites=history.latest_suites(runs),
-        entities=_entity_status(workspace, entities, shelves, covered[entities.name]),
         is_deletion_unfinished=lake.is_deletion_unfinished(),
         revision=lake.revision(),
     )
@@ -110,20 +107,17 @@ def _stale_days(workspace: Workspace, track: Track, shelves: Shelves, covered: C
     return covered.stale((versions.reference, versions.model, corrected))
 
 
-def _entity_status(
-    workspace: Workspace, track: Track, shelves: Shelves, covered: Coverage
-) -> EntityStatus | None:
-    if not track.is_in_use(workspace):
-        return None
-    versions = track.current(workspace, shelves)
-    card = track.card(workspace) if versions else {}
-    return EntityStatus(
-        knowledge=_version_status(shelves[track.reference.kind]),
-        model=_version_status(shelves[track.model.kind], versions.model if versions else None),
+def _track_status(workspace: Workspace, track: Track, shelves: Shelves, covered: Coverage) -> TrackStatus:
+    model = track.current_model(shelves) if track.is_active(workspace, shelves) else None
+    card = track.card(workspace) if model else {}
+    return TrackStatus(
+        track=track,
+        reference=_version_status(shelves[track.reference.kind]),
+        model=_version_status(shelves[track.model.kind], model),
         metrics=card.get("metrics", {}),
         label_source=card.get("label_source"),
         rows=covered.found,
-        missing=None if versions else track.model.missing_input(workspace),
+        missing=None if model else track.model.missing_input(workspace),
     )
 
 

@@ -9,9 +9,13 @@ from dlocrl.errors import followed_by
 from dlocrl.places.track import PLACES
 from dlocrl.track import Track
 
-__all__ = ["ENTITIES", "PLACES", "TRACKS", "for_each"]
+__all__ = ["ENTITIES", "PLACES", "TRACKS", "for_each", "named"]
 
 TRACKS = (PLACES, ENTITIES)
+
+
+def named(name: str, tracks: Sequence[Track] = TRACKS) -> Track:
+    return next(track for track in tracks if track.name == name)
 
 
 def for_each(tracks: Sequence[Track], work: Callable[[Track], object]) -> None:

@@ -34,24 +34,24 @@ class Days(NamedTuple):
     def holds(self, day: str) -> bool:
         if not (self.first or self.last):
             return True
-        return not day.startswith(UNDATED) and str(self.first or date.min) <= day <= str(
-            self.last or date.max
-        )
+        first, last = self.first or date.min, self.last or date.max
+        return not day.startswith(UNDATED) and first <= date.fromisoformat(day) <= last
 
 
 class WorkItem(msgspec.Struct):
-    """One task's share. With `is_redo`, it covers tweets that are already annotated."""
+    """One task's share. With `is_redo`, it covers tweets that are already annotated too."""
 
     track: str
     run: str
     number: int
-    """Of the registry's commit that fixed the versions. Of two plans, the later wins."""
+    """The registry's version when the plan was made. Where two plans overlap, the higher number wins."""
     planned_at: datetime
     is_redo: bool
     versions: Versions
     corrections: Any
     corrections_fingerprint: str
     recipe: str
+    """The fingerprint of all that decides a shard's rows besides its tweets."""
     shards: list[Shard]
 
 
@@ -84,7 +84,7 @@ def plan(
     if days.first and days.last and days.first > days.last:
         raise DlocrlError(f"The first day, {days.first}, is after the last, {days.last}.")
     shelves = registry.shelves()
-    active = [track for track in tracks if not track.is_optional or track.current(workspace, shelves)]
+    active = [track for track in tracks if track.is_active(workspace, shelves)]
     if not any(_candidates(coverage(workspace, track, shelves), days) for track in active):
         if days.first or days.last:
             logger.warning("No tweet is stored for the days from %s to %s.", days.first, days.last)
@@ -136,12 +136,9 @@ def _items(workspace: Workspace, track: Track, days: Days, run: str, pinned: She
     for shard in work:
         shares.setdefault(before // per_task, []).append(shard)
         before += shard.weight
-    recipe, now = (
-        fingerprint(
-            (pinned[track.reference.kind].find(versions.reference), versions.model, corrected, any(days))
-        ),
-        datetime.now(UTC),
-    )
+    # The artifact and not its version, since a deletion gives the same version a new folder.
+    reference, now = pinned[track.reference.kind].find(versions.reference), datetime.now(UTC)
+    recipe = fingerprint((reference, versions.model, corrected, any(days)))
     for share in shares.values():
         yield WorkItem(
             track.name, run, pinned.commit, now, any(days), versions, corrections, corrected, recipe, share
@@ -159,4 +156,7 @@ def shards_of(covered: Coverage, day: str, is_redo: bool, per_task: int) -> Iter
 
 
 def named_days(days: Sequence[str]) -> str:
-    return f"{len(days):,} days, {days[0]} to {days[-1]}" if len(days) > 3 else ", ".join(days) or "no day"
+    """For messages, which call all the partitions of undated tweets by one name."""
+    dated = [day for day in days if not day.startswith(UNDATED)]
+    named = [f"{len(dated):,} days, {dated[0]} to {dated[-1]}"] if len(dated) > 3 else dated
+    return ", ".join([*named, *["unknown date"] * (len(dated) < len(days))]) or "no day"

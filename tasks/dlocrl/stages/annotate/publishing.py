@@ -17,7 +17,7 @@ from dlocrl.lake.tables import Transaction, marked, read_groups
 from dlocrl.resources import read_sql
 from dlocrl.schema.store import TWEETS, Output
 from dlocrl.stages.annotate.link_rates import FEWEST_TWEETS, Counts, collapsed_days, neighbours
-from dlocrl.stages.annotate.planning import WorkItem, coverage, shards_of
+from dlocrl.stages.annotate.planning import WorkItem, coverage, named_days, shards_of
 from dlocrl.stages.forget import view_void_annotations
 from dlocrl.track import Track
 from dlocrl.validation.gate import SuiteResult, checked_columns, failures
@@ -176,11 +176,8 @@ def _merge(
     dropped = {name.as_py(): numbers.values for name, numbers in zip(*superseded.columns, strict=True)}
 
     def kept(location: Location, rows: int) -> Iterator[pa.Table]:
-        numbers = dropped.get(location.name, ())
-        return (
-            t.filter(~is_dropped)
-            for t, is_dropped in (marked(location, numbers) if len(numbers) < rows else ())
-        )
+        if len(numbers := dropped.get(location.name, ())) < rows:
+            yield from (group.filter(~is_dropped) for group, is_dropped in marked(location, numbers))
 
     def merged(day: str, sizes: Mapping[Path, int]) -> Iterator[pa.Table]:
         yield from kept(old[day].location, old[day].rows) if day in old else ()
@@ -196,5 +193,5 @@ def _merge(
             transaction.replace(day, merged(day, sizes))
             summary.days.append(day)
         elif any(sizes.values()):
-            logger.info("%s keeps the %s that another run has published.", day, output.table.name)
+            logger.info("Another run has published the %s of %s.", output.table.name, named_days([day]))
     return summary

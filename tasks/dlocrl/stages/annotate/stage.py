@@ -12,7 +12,7 @@ from dlocrl.stages.annotate.planning import Days, WorkItem, named_days, plan
 from dlocrl.stages.annotate.publishing import Summary, publish_track
 from dlocrl.stages.forget import purge
 from dlocrl.stages.ingest import ingest
-from dlocrl.stages.tracks import TRACKS, for_each
+from dlocrl.stages.tracks import TRACKS, for_each, named
 from dlocrl.track import Track
 from dlocrl.validation.gate import CheckFailedError, loading_library
 from dlocrl.workspace import Workspace
@@ -53,9 +53,8 @@ def annotate_item(workspace: Workspace, item: Mapping[str, Any], tracks: Sequenc
     from dlocrl.stages.annotate.inference import make_shards
 
     work = msgspec.convert(item, WorkItem)
-    [track] = [track for track in tracks if track.name == work.track]
     logger.info("Annotating %s", named_days(sorted({shard.day for shard in work.shards})))
-    make_shards(workspace, track, work, work.shards)
+    make_shards(workspace, named(work.track, tracks), work, work.shards)
 
 
 def publish(

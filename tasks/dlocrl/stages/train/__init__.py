@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from dlocrl.errors import DlocrlError
 from dlocrl.stages.tracks import TRACKS
@@ -9,7 +10,7 @@ from dlocrl.stages.train.examples import overdue
 from dlocrl.stages.train.planning import plan, reason_to_train
 from dlocrl.stages.train.promotion import promote
 from dlocrl.stages.train.steps import run_step
-from dlocrl.track import Metrics, Track
+from dlocrl.track import Track
 from dlocrl.workspace import Workspace
 
 __all__ = ["evaluate", "has_overdue_model", "is_due", "plan", "promote", "run_step", "train"]
@@ -38,12 +39,16 @@ def has_overdue_model(workspace: Workspace, tracks: Sequence[Track] = TRACKS) ->
     return any(overdue(workspace, track) and is_due(workspace, track) for track in tracks)
 
 
-def evaluate(workspace: Workspace, track: Track, labels_path: Path) -> Metrics:
-    """Score the current versions with the user's corrections, as the nightly run would use them."""
-    versions = track.required(workspace)
+def evaluate(
+    workspace: Workspace, track: Track, labels_path: Path, with_errors: bool = False
+) -> dict[str, Any]:
+    """The scores of the current versions with the user's corrections, as the nightly run would use them."""
+    model, versions = track.model, track.required(workspace)
     reference_dir = track.reference_dir(workspace, versions.reference)
-    tweets = track.model.read_labels(workspace, labels_path, reference_dir)
+    tweets = model.read_labels(workspace, labels_path, reference_dir)
     if not tweets:
         raise DlocrlError(f"{labels_path.name} holds no labelled tweets.")
     corrections, _ = track.read_corrections(workspace, versions)
-    return track.model.score(track.model_dir(workspace, versions.model), reference_dir, corrections, tweets)
+    given = track.model_dir(workspace, versions.model), reference_dir, corrections, tweets
+    errors = {"errors": model.mistakes(*given)} if with_errors and model.mistakes else {}
+    return {**model.score(*given), **errors}
