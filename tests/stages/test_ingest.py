@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from dlocrl.lake import tables
+from dlocrl.lake.inbox import visible_files
 from dlocrl.settings import Settings
 from dlocrl.stages import ingest
 from dlocrl.stages.train.sampling import unlabelled_tweets
@@ -236,3 +237,12 @@ def test_account_events_and_single_scrubs_apply_in_either_order(city, is_notice_
         ("4", 1.5, "x"),
         ("5", 1.5, "x"),
     ]
+
+
+def test_what_a_download_leaves_beside_its_file_is_not_read(city):
+    inbox = city.workspace.inbox("venues")
+    for name in ("city.parquet", "city.parquet.state", "city.parquet.md5", "ohio.state"):
+        (inbox / name).write_text(name)
+    assert {"city.parquet", "ohio.state"} == {
+        name for name in visible_files(inbox) if name.startswith(("city.", "ohio"))
+    }

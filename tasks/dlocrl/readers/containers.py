@@ -55,10 +55,10 @@ _DAMAGE: tuple[Any, ...] = (
 class Stream(io.RawIOBase):
     """Chunks of bytes as a file whose `head` can be looked at. Damage is raised after the last good byte."""
 
-    def __init__(self, chunks: Iterable[bytes], ahead: int = _HEAD_BYTES) -> None:
+    def __init__(self, chunks: Iterable[bytes], ahead: int = _HEAD_BYTES, is_damaged: bool = False) -> None:
         self.consumed = 0
         self._chunks = iter(chunks)
-        self._is_damaged = False
+        self._is_damaged = is_damaged
         start = bytearray()
         while len(start) < ahead and (chunk := self._next_chunk()):
             start += chunk
@@ -118,19 +118,15 @@ def read_whole(content: IO[bytes], start: bytes = b"") -> bytes:
     try:
         for chunk in chain([start], chunks(content.read)):
             whole.write(chunk)
-            check_whole_size(whole.tell())
+            if whole.tell() > limits.WHOLE_BYTES:
+                raise RefusedFileError(
+                    "too_large",
+                    f"over {limits.WHOLE_BYTES // limits.MIB} MiB would have to be held in memory. "
+                    "Unpack it, split it, or write one record a line.",
+                )
     except DamagedError:
         raise damaged_file() from None
     return whole.getvalue()
-
-
-def check_whole_size(size: int) -> None:
-    if size > limits.WHOLE_BYTES:
-        raise RefusedFileError(
-            "too_large",
-            f"over {limits.WHOLE_BYTES // limits.MIB} MiB would have to be held in memory. "
-            "Unpack it, split it, or write one record a line.",
-        )
 
 
 def check_expansion(packed: int, unpacked: int) -> None:
@@ -245,11 +241,7 @@ def _is_tar(head: bytes) -> bool:
 
 def _lost(name: str) -> Member:
     """Stands for the part of an archive that cannot be reached."""
-
-    def fail(_: int) -> bytes:
-        raise DamagedError
-
-    return Member(name, "text", io.BufferedReader(Stream(chunks(fail))))
+    return Member(name, "text", io.BufferedReader(Stream((), is_damaged=True)))
 
 
 def _is_data(name: str) -> bool:

@@ -1,6 +1,7 @@
 """Tells what a JSON record holds: a post in some format, a page of them, a notice or none of these."""
 
 from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import Any
 
 from dlocrl.readers import limits
@@ -29,8 +30,7 @@ def contents(record: Json, text_keys: Collection[str], depth: int = 0) -> Conten
         return
     for platform in _PLATFORMS:
         if first := next(found := platform.contents(record), None):
-            yield first
-            yield from found
+            yield from chain([first], found)
             return
     if record.get("type") == "Feature":
         own = {key: record.get(key) for key in ("id", "geometry")}

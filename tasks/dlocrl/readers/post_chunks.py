@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -10,11 +11,11 @@ import pyarrow.compute as pc
 
 from dlocrl.readers import limits
 from dlocrl.readers.envelopes import contents
-from dlocrl.readers.json_records import Found, Json
+from dlocrl.readers.json_records import Found
 from dlocrl.readers.layout import Layout
 from dlocrl.readers.nested import record_chunk
 from dlocrl.readers.platforms.base import Kind, Notice, Other, PostFormat, Skip
-from dlocrl.readers.records import Chunk, Reject, header_key
+from dlocrl.readers.records import Chunk, Reject, batched, header_key
 from dlocrl.readers.values import as_column, as_id, as_text, is_rounded, is_too_long, matches, only
 from dlocrl.schema.inputs import NOTICES
 
@@ -34,74 +35,55 @@ class Gathered:
 
 
 def gather(records: Iterable[Found | Reject], layout: Layout) -> Iterator[Gathered]:
-    pending, count, size = _Pending(layout), 0, 0
-    text_keys = frozenset(layout.keys("text"))
+    for items, rejects in batched(_items(records, frozenset(layout.keys("text"))), itemgetter(3)):
+        gathered, loose, notices = Gathered(rejects=rejects), [], []
+        mapped: defaultdict[PostFormat, list[Any]] = defaultdict(list)
+        for line, kind, content, _ in items:
+            if isinstance(kind, PostFormat):
+                mapped[kind].append((line, *content))
+            elif isinstance(kind, Notice):
+                notices.append((line, *kind))
+            elif isinstance(kind, Skip):
+                gathered.skipped += 1
+                gathered.warnings += filter(None, {kind.warning}.difference(gathered.warnings))
+            else:
+                loose.append((line, content))
+        if loose:
+            gathered.chunks.append((None, layout.applied(record_chunk(loose, layout.wanted))))
+        for known, rows in mapped.items():
+            lines, *values = zip(*rows, strict=True)
+            columns = dict(zip(map(header_key, known.fields), map(as_column, values), strict=True))
+            gathered.chunks.append((known, Chunk(columns, lines, fields=layout.fields)))
+        if notices:
+            gathered.notices = _notice_table(notices, rejects)
+        yield gathered
+
+
+def _items(
+    records: Iterable[Found | Reject], text_keys: frozenset[str]
+) -> Iterator[tuple[int, Kind, Any, int] | Reject]:
+    """Each with its line and size. A known post is mapped at once, so that its record can be freed."""
     for found in records:
         if isinstance(found, Reject):
-            pending.gathered.rejects.append(found)
-            count += 1
-        else:
-            line, record, length = found
-            size += length
-            for kind, item in contents(record, text_keys):
-                pending.add(line, kind, item)
-                count += 1
-        if count >= limits.BATCH_ROWS or size >= limits.BATCH_BYTES:
-            yield pending.finish()
-            pending, count, size = _Pending(layout), 0, 0
-    if count:
-        yield pending.finish()
+            yield found
+            continue
+        line, record, size = found
+        for kind, item in contents(record, text_keys):
+            content = [get(item) for get in kind.getters] if isinstance(kind, PostFormat) else item
+            yield Reject(line, UNKNOWN) if kind is Other.UNKNOWN else (line, kind, content, size)
+            size = 0
 
 
-class _Pending:
-    def __init__(self, layout: Layout) -> None:
-        self.gathered, self._layout = Gathered(), layout
-        self._mapped: defaultdict[PostFormat, list[list[Any]]] = defaultdict(list)
-        self._loose: list[tuple[int, Json]] = []
-        self._notices: list[tuple[int, Notice]] = []
-
-    def add(self, line: int, kind: Kind, record: Json) -> None:
-        if isinstance(kind, PostFormat):
-            # Mapped at once, while the record is in the processor's cache.
-            self._mapped[kind].append([line, *[get(record) for get in kind.getters]])
-        elif isinstance(kind, Notice):
-            self._notices.append((line, kind))
-        elif isinstance(kind, Skip):
-            self.gathered.skipped += 1
-            if kind.warning and kind.warning not in self.gathered.warnings:
-                self.gathered.warnings.append(kind.warning)
-        elif kind is Other.LOOSE_POST:
-            self._loose.append((line, record))
-        else:
-            self.gathered.rejects.append(Reject(line, UNKNOWN))
-
-    def finish(self) -> Gathered:
-        gathered = self.gathered
-        gathered.chunks = [(known, self._mapped_chunk(known, rows)) for known, rows in self._mapped.items()]
-        if self._loose:
-            gathered.chunks.insert(
-                0, (None, self._layout.applied(record_chunk(self._loose, self._layout.wanted)))
-            )
-        if self._notices:
-            gathered.notices = self._notice_table()
-        return gathered
-
-    def _mapped_chunk(self, known: PostFormat, rows: list[list[Any]]) -> Chunk:
-        lines, *values = zip(*rows, strict=True)
-        columns = dict(zip(map(header_key, known.fields), map(as_column, values), strict=True))
-        return Chunk(columns, lines, fields=self._layout.fields)
-
-    def _notice_table(self) -> pa.Table:
-        lines, notices = zip(*self._notices, strict=True)
-        kinds, *stated = map(as_text, zip(*notices, strict=True))
-        posts, authors = map(_usable, stated)
-        is_about_account = pc.and_(matches(kinds, "author|scrub_geo"), stated[0].is_null())
-        # A scrub whose author cannot be read would pass for the scrub of one post.
-        lacks_author = pc.and_(pc.equal(kinds, "scrub_geo"), pc.xor(authors.is_null(), stated[1].is_null()))
-        is_unusable = pc.or_(pc.if_else(is_about_account, authors, posts).is_null(), lacks_author)
-        table = pa.Table.from_arrays([kinds, posts, authors, pa.nulls(len(kinds))], schema=NOTICES.arrow)
-        chunk = Chunk(lines=lines, rejects=self.gathered.rejects)
-        return chunk.keep(table, {_UNUSABLE: is_unusable})
+def _notice_table(notices: list[Any], rejects: list[Reject]) -> pa.Table:
+    lines, *fields = zip(*notices, strict=True)
+    kinds, *stated = map(as_text, fields)
+    posts, authors = map(_usable, stated)
+    is_about_account = pc.and_(matches(kinds, "author|scrub_geo"), stated[0].is_null())
+    # A scrub whose author cannot be read would pass for the scrub of one post.
+    lacks_author = pc.and_(pc.equal(kinds, "scrub_geo"), pc.xor(authors.is_null(), stated[1].is_null()))
+    is_unusable = pc.or_(pc.if_else(is_about_account, authors, posts).is_null(), lacks_author)
+    table = pa.Table.from_arrays([kinds, posts, authors, pa.nulls(len(kinds))], schema=NOTICES.arrow)
+    return Chunk(lines=lines, rejects=rejects).keep(table, {_UNUSABLE: is_unusable})
 
 
 def _usable(values: pa.Array) -> pa.Array:

@@ -80,7 +80,9 @@ FIELDS = {
     "related_id": spellings("retweet_or_quote_id sourcetweet_id referenced_tweets.id object.id"),
     "platform": spellings("platform"),
     "edited_at": spellings("edited_at"),
-    "versions": spellings("edit_history_tweet_ids edit_history_post_ids edit_history.edit_tweet_ids"),
+    "versions": spellings(
+        "edit_history_tweet_ids edit_history_post_ids edit_history.edit_tweet_ids edit_state.edit_tweet_ids"
+    ),
     "server_id": spellings("server_id"),
 }
 # Columns that tell one tool's export from another's, and those that only such an export gives meaning to.
@@ -273,10 +275,11 @@ def _points(
     elif is_twint:
         chunk.fields = {**chunk.fields, "lat_lon": (*chunk.keys("lat_lon"), "place.coordinates")}
     lat, lon = read_points(chunk, warnings)
-    if chunk.has(["renderedcontent"]) and not chunk.has(["idstr"]):
-        # Beside a place, snscrape's point may be a corner of the place's box.
-        has_no_place = chunk.pick(["place", "place.fullname"], is_stated).is_null()
-        return only(has_no_place, lat), only(has_no_place, lon)
+    if chunk.has(["renderedcontent"]):
+        # Beside a place, snscrape's point may be a corner of the place's box. Only twscrape writes id_str.
+        has_place = chunk.pick(["place", "place.fullname"], is_stated).is_valid()
+        is_exact = pc.or_(pc.invert(has_place), chunk.pick(["idstr"]).is_valid())
+        return only(is_exact, lat), only(is_exact, lon)
     return lat, lon
 
 

@@ -1,12 +1,12 @@
 """The JSON forms of a post on X. Their ids are kept bare."""
 
-import re
 from collections.abc import Callable
+from types import GenericAlias
 from typing import Any, TypedDict
 
 import msgspec
 
-from dlocrl.readers.json_records import Getter, Json, first_object, objects, path
+from dlocrl.readers.json_records import Json, first_object, objects, path
 from dlocrl.readers.platforms.base import Contents, Other, PostFormat, Skip, escaped
 
 _V2_ONLY = frozenset(
@@ -21,14 +21,11 @@ _graphql_short_text = path("legacy.full_text")
 _graphql_id = path("rest_id legacy.id_str")
 _graphql_author = path("legacy.user_id_str core.user_results.result.rest_id")
 _graphql_retweeted = path("legacy.retweeted_status_result.result.tweet legacy.retweeted_status_result.result")
-_scraped_content = path("rawContent content")
 
 
 def contents(record: Json) -> Contents:
     if "rest_id" in record and not isinstance(record.get("tweet"), dict):
         yield _GRAPHQL if record.get("__typename") != "User" else Other.UNKNOWN, record
-    elif "renderedContent" in record or record.get("_type") == "snscrape.modules.twitter.Tweet":
-        yield _SCRAPED, record
     elif str(record.get("__typename")).startswith(("TweetTombstone", "TweetUnavailable")):
         yield Skip(), record
 
@@ -56,19 +53,6 @@ def _graphql_original(post: Json) -> Json:
 
 def _graphql_text(post: Json) -> object:
     return escaped(_graphql_note(post)) or _graphql_short_text(post)
-
-
-def _scraped_text(post: Json) -> object:
-    text = _scraped_content(post)
-    # Links and leading handles do not count towards the 280 characters of a short post.
-    is_long = isinstance(text, str) and len(re.sub(r"https?://\S+|@\w+|&\w+;", "", text)) > 280
-    return escaped(text) if is_long else text
-
-
-def _unless_place(paths: str) -> Getter:
-    """Where a post has a place and no point, snscrape gives a corner of the place's box as its point."""
-    get = path(paths)
-    return lambda post: None if post.get("place") and "id_str" not in post else get(post)
 
 
 V1 = PostFormat(
@@ -118,74 +102,30 @@ _GRAPHQL = PostFormat(
     retweeted_author_id=lambda post: _graphql_author(_graphql_original(post)),
     edit_history_tweet_ids="edit_control.edit_control_initial.edit_tweet_ids edit_control.edit_tweet_ids",
 )
-_SCRAPED = PostFormat(
-    "snscrape or twscrape",
-    "x",
-    tweet_id="id_str id",
-    text=lambda post: _scraped_text(first_object(post.get("retweetedTweet"))) or _scraped_text(post),
-    created_at="date",
-    author_id="user.id_str user.id",
-    lat=_unless_place("coordinates.latitude"),
-    lon=_unless_place("coordinates.longitude"),
-    lang="lang",
-    source="sourceLabel",
-    retweeted_id="retweetedTweet.id",
-    retweeted_author_id="retweetedTweet.user.id",
-    edit_history_tweet_ids="editState.editTweetIds",
-)
 
 
-class _Who(TypedDict, total=False):
-    id: Any
-    id_str: Any
+def _only(*names: str, **typed: Any) -> Any:
+    """The type of an object of which msgspec decodes just these fields."""
+    return TypedDict("Fields", dict.fromkeys(names, Any) | typed, total=False)  # type: ignore[operator]
 
 
-class _LongText(TypedDict, total=False):
-    text: Any
-    full_text: Any
+def _api_post(**more: Any) -> Any:
+    """What `V1`, `_V2` and `api_format` look at: a twentieth of a full post."""
+    return _only(
+        *("id", "id_str", "text", "full_text", "created_at", "lang", "source", "truncated", "type"),
+        *("author_id", "coordinates", "geo", *OWN_POINT),
+        *("edit_history", "edit_history_tweet_ids", "edit_history_post_ids"),
+        **dict.fromkeys(("user", "author", "public_metrics"), _only("id", "id_str") | None),
+        **dict.fromkeys(("extended_tweet", "note_tweet", "note_post"), _only("text", "full_text") | None),
+        **more,
+    )
 
 
-class _Unread(TypedDict):
-    pass
-
-
-class _Includes(TypedDict, total=False):
-    tweets: "list[_ApiRecord]"
-    posts: "list[_ApiRecord]"
-
-
-class _ApiRecord(_Who, _LongText, total=False):
-    """Just what `V1`, `_V2` and `api_format` look at: a twentieth of a full post."""
-
-    created_at: Any
-    lang: Any
-    source: Any
-    truncated: Any
-    coordinates: Any
-    geo: Any
-    user: _Who | None
-    extended_tweet: _LongText | None
-    retweeted_status: "_ApiRecord | None"
-    author: _Who | None
-    author_id: Any
-    type: Any
-    referenced_tweets: "list[_ApiRecord] | None"
-    referenced_posts: "list[_ApiRecord] | None"
-    note_tweet: _LongText | None
-    note_post: _LongText | None
-    edit_history_tweet_ids: Any
-    edit_history_post_ids: Any
-    edit_history: Any
-    public_metrics: _Unread | None
-    lat: Any
-    latitude: Any
-    Lat: Any
-    Latitude: Any
-    data: "list[_ApiRecord] | _ApiRecord"
-    includes: _Includes
-
-
-_decode_api = msgspec.json.Decoder(_ApiRecord).decode
+_ORIGINALS = dict.fromkeys(("referenced_tweets", "referenced_posts"), GenericAlias(list, _api_post()) | None)
+_POST = _api_post(**_ORIGINALS, retweeted_status=_api_post() | None)
+_POSTS = GenericAlias(list, _POST)
+_PAGE = {"data": _POSTS | _POST, "includes": _only(tweets=_POSTS, posts=_POSTS)}
+_decode_api = msgspec.json.Decoder(_only(**_POST.__annotations__, **_PAGE)).decode
 
 
 def decoder_for(head: bytes) -> Callable[[bytes], Any]:
