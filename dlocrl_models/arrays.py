@@ -12,16 +12,26 @@ Array = npt.NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function, forceinline: bool = False) -> Function:
+def compiled(function: Function, **more: object) -> Function:
     """Compile with numba, without the interpreter lock, so that threads share one model and catalogue."""
     # No "nnan" or "ninf": a missing point is NaN, and a forbidden tag scores -inf.
     options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
-    return cast(Function, numba.njit(forceinline=forceinline, **options)(function))
+    return cast(Function, numba.njit(**options, **more)(function))
+
+
+def in_place(function: Function) -> Function:
+    """For loops that make no array. Elsewhere numba counts a reference for every slice and every call."""
+    return compiled(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
-    """For helpers of inner loops, where a call would count references to every array that it is given."""
-    return compiled(function, forceinline=True)
+    """`in_place`, for the helpers of inner loops."""
+    return compiled(function, _nrt=False, forceinline=True)
+
+
+def slicing(function: Function) -> Function:
+    """For helpers that return a slice, which `in_place` code can do only as part of its caller."""
+    return compiled(function, inline="always")
 
 
 def offsets_of(counts: npt.ArrayLike) -> Array:

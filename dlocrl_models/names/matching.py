@@ -6,7 +6,7 @@ import numpy as np
 
 from dlocrl_models.arrays import Array, compiled
 from dlocrl_models.text.characters import ALPHABET, Alphabet
-from dlocrl_models.text.hash_index import ABSENT, find
+from dlocrl_models.text.hash_index import ABSENT, NO_SIEVE, find_sieved
 from dlocrl_models.text.tokens import LINK, PLAIN, PUNCTUATION, Tokens
 
 LONGEST_MATCH = 10
@@ -24,8 +24,8 @@ class Matches(NamedTuple):
     is_outermost: Array
 
 
-def find_matches(tokens: Tokens, alias_index: Array) -> Matches:
-    return Matches(*_match(tokens, alias_index, ALPHABET))
+def find_matches(tokens: Tokens, alias_index: Array, sieve: Array = NO_SIEVE) -> Matches:
+    return Matches(*_match(tokens, alias_index, sieve, ALPHABET))
 
 
 @compiled
@@ -39,12 +39,12 @@ def span_hashes(tokens: Tokens, first: Array, stop: Array) -> Array:
 
 
 @compiled
-def _single_words(tokens: Tokens, index: Array, alphabet: Alphabet) -> tuple[Array, Array]:
+def _single_words(tokens: Tokens, index: Array, sieve: Array, alphabet: Alphabet) -> tuple[Array, Array]:
     """Each word's own alias or, for `#CornerBarSG`, the longest alias that covers its first half or more."""
     words = tokens.words
     alias, coverage = np.empty(len(words.shape), np.int32), np.ones(len(words.shape), np.float32)
     for word in range(len(alias)):
-        alias[word] = find(index, words.key_hash[word])
+        alias[word] = find_sieved(index, sieve, words.key_hash[word])
         if alias[word] != ABSENT or words.marker[word] == PLAIN:
             continue
         value, length = np.uint64(0), 0
@@ -53,16 +53,16 @@ def _single_words(tokens: Tokens, index: Array, alphabet: Alphabet) -> tuple[Arr
             length += alphabet.key_length[code]
             if (
                 length >= max(SHORTEST_TAG_PREFIX, words.key_length[word] / 2)
-                and find(index, value) != ABSENT
+                and find_sieved(index, sieve, value) != ABSENT
             ):
-                alias[word], coverage[word] = find(index, value), length / words.key_length[word]
+                alias[word], coverage[word] = find_sieved(index, sieve, value), length / words.key_length[word]
     return alias, coverage
 
 
 @compiled
-def _match(tokens: Tokens, index: Array, alphabet: Alphabet) -> tuple[Array, ...]:
+def _match(tokens: Tokens, index: Array, sieve: Array, alphabet: Alphabet) -> tuple[Array, ...]:
     words = tokens.words
-    word_alias, word_coverage = _single_words(tokens, index, alphabet)
+    word_alias, word_coverage = _single_words(tokens, index, sieve, alphabet)
     can_bound = (words.key_length > 0) & (words.shape != LINK) & (words.shape != PUNCTUATION)
     offsets = np.zeros(len(tokens.offsets), np.int64)
     # Room for the worst case costs nothing: pages that are never written are never given memory.
@@ -84,7 +84,7 @@ def _match(tokens: Tokens, index: Array, alphabet: Alphabet) -> tuple[Array, ...
                 value = value * words.key_scale[word] + words.key_hash[word]
                 if not can_bound[word]:
                     continue
-                alias = word_alias[word] if last == first else find(index, value)
+                alias = word_alias[word] if last == first else find_sieved(index, sieve, value)
                 if alias != ABSENT:
                     firsts[count], stops[count], aliases[count] = first, last + 1, alias
                     coverage[count], is_outermost[count] = word_coverage[word] if last == first else 1, False

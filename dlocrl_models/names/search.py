@@ -6,11 +6,11 @@ All three searches read one inverted index, and what they find is filtered by so
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, compiled, inlined, map_arrays, offsets_of, owners, save_arrays
+from dlocrl_models.arrays import Array, compiled, in_place, inlined, map_arrays, offsets_of, owners, save_arrays, slicing
 from dlocrl_models.text.characters import HASH_BASE
 from dlocrl_models.text.hash_index import ABSENT, build_index, find
 from dlocrl_models.text.names import name_words
@@ -22,6 +22,8 @@ EDGE_LENGTH = 4
 NAMES_PER_TERM = 300
 NAMES_PER_SEARCH = 8
 SIMILAR_WORD = 0.88
+# More than all the terms of a phrase can add up to.
+_EDITED = 1e6
 
 
 class Spelt(NamedTuple):
@@ -87,12 +89,12 @@ class NameSearch(NamedTuple):
         return Found(phrase.astype(np.int64), name.astype(np.int64), similarity, is_acronym > 0)
 
 
-@inlined
+@slicing
 def _word(spelt: Spelt, word: int) -> Array:
     return spelt.text[spelt.letters[word] : spelt.letters[word + 1]]
 
 
-@inlined
+@slicing
 def _key(spelt: Spelt, name: int) -> Array:
     return spelt.text[spelt.letters[spelt.words[name]] : spelt.letters[spelt.words[name + 1]]]
 
@@ -133,7 +135,7 @@ def _index_terms(spelt: Spelt) -> tuple[Array, Array]:
     return hashes[: offsets[-1]], offsets
 
 
-@inlined
+@slicing
 def _postings(index: NameSearch, term: np.uint64) -> Array:
     row = find(index.terms, term)
     return (
@@ -146,7 +148,7 @@ def _rarity(index: NameSearch, term: np.uint64) -> float:
     return float(np.log(1 + len(index.names.words) / max(len(_postings(index, term)), 1)))
 
 
-@compiled
+@in_place
 def _soft_tf_idf(index: NameSearch, phrases: Spelt, phrase: int, name: int) -> float:
     """Cohen et al. 2003. A misspelt word looks rare, so it takes the weight of the word it stands for."""
     names = index.names
@@ -168,32 +170,49 @@ def _soft_tf_idf(index: NameSearch, phrases: Spelt, phrase: int, name: int) -> f
     return float(shared / np.sqrt(max(ours * theirs, 1e-9)))
 
 
+@in_place
+def _sharing_terms(index: NameSearch, terms: Array, depth: int, touched: Array, shared: Array) -> int:
+    """List in `touched` the names that hold any of the terms, and add up in `shared` how rare those are."""
+    count = 0
+    for term in terms:
+        weight = _rarity(index, term)
+        for name in _postings(index, term)[:depth]:
+            touched[count] = name
+            count += shared[name] == 0
+            shared[name] += weight
+    return count
+
+
+@in_place
+def _merits(names: Spelt, key: Array, touched: Array, shared: Array, table: Array, merits: Array) -> None:
+    """Hashtags have no spaces to go by, so a name a few edits away comes first. This clears `shared`."""
+    # A loop of its own, so that the processor fetches many names at once.
+    for at, name in enumerate(touched):
+        merits[at] = abs(names.letters[names.words[name + 1]] - names.letters[names.words[name]] - len(key))
+    most = min(len(key) // 5, 2)
+    for at, name in enumerate(touched):
+        is_edited = merits[at] <= most and is_within_edits(key, _key(names, name), most, table)
+        merits[at] = _EDITED * is_edited + shared[name] - merits[at] / 100
+        shared[name] = 0
+
+
 @compiled
 def _search(index: NameSearch, phrases: Spelt, threshold: float, depth: int) -> Array:
     """(found, 4), with the columns of `Found`."""
     shared, table = np.zeros(len(index.names.words), np.float32), new_edit_table()
     found = [0.0 for _ in range(0)]
     for phrase in range(len(phrases.words) - 1):
-        key = _key(phrases, phrase)
-        touched: list[Any] = [np.int32(0) for _ in range(0)]
-        for term in _spelling_terms(phrases, phrase):
-            weight = _rarity(index, term)
-            for name in _postings(index, term)[:depth]:
-                if shared[name] == 0:
-                    touched.append(name)
-                shared[name] += weight
-        # Hashtags have no spaces to go by, so a name a few edits away is compared as one word.
-        merits, is_edited = np.empty(len(touched)), np.zeros(len(touched), np.bool_)
-        for at, name in enumerate(touched):
-            other = _key(index.names, name)
-            is_edited[at] = is_within_edits(key, other, min(len(key) // 5, 2), table)
-            merits[at] = 1000 * is_edited[at] + shared[name] - abs(len(other) - len(key)) / 100
-            shared[name] = 0
+        key, terms = _key(phrases, phrase), _spelling_terms(phrases, phrase)
+        touched = np.empty(len(terms) * depth, np.int32)
+        touched = touched[: _sharing_terms(index, terms, depth, touched, shared)]
+        merits = np.empty(len(touched))
+        _merits(index.names, key, touched, shared, table, merits)
         for _ in range(min(NAMES_PER_SEARCH, len(touched))):
             at = int(merits.argmax())
-            merits[at], similarity = -np.inf, _soft_tf_idf(index, phrases, phrase, touched[at])
-            if is_edited[at]:
+            similarity = _soft_tf_idf(index, phrases, phrase, touched[at])
+            if merits[at] >= _EDITED - 1:
                 similarity = max(similarity, jaro_winkler(key, _key(index.names, touched[at])))
+            merits[at] = -np.inf
             if similarity >= threshold:
                 found.extend([float(phrase), float(touched[at]), similarity, 0.0])
         # An acronym is compared with the name's acronym, and the index holds only equal ones.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, columns, compiled, named_columns, owners
+from dlocrl_models.arrays import Array, compiled, named_columns, owners
 from dlocrl_models.geo import KM_PER_DEGREE, manhattan_km
 from dlocrl_models.names.matching import LONGEST_MATCH, Matches, find_matches
 from dlocrl_models.places.gazetteer.tables import GROUPS, Aliases, Gazetteer
@@ -65,14 +65,14 @@ def featurise(tokens: Tokens, lat: Array, lon: Array, vectors: WordVectors, gaze
     """`lat` and `lon` hold each text's geotag, or NaN."""
     words = tokens.words
     pieces = vectors.split(words.codes, words.offsets)
-    matches = find_matches(tokens, gazetteer.aliases.hash_index)
+    matches = find_matches(tokens, gazetteer.aliases.hash_index, gazetteer.alias_sieve)
     aliases, alias = np.unique(matches.alias, return_inverse=True)
     text, described = owners(matches.offsets), _describe_aliases(aliases, gazetteer)
     written = _span_features(
         tokens, matches, gazetteer.aliases, described.is_city[alias], described.is_area[alias],
         breaks_a_name(words), pieces.cost, lat[text], lon[text],
     )  # fmt: skip
-    matches, match_features = _with_echoes(tokens, matches, columns(written, described.features[alias]))
+    matches, match_features = _with_echoes(tokens, matches, written, described.features, alias)
     word_features = describe_words(words, pieces, gazetteer.word_usage)
     return Inputs(tokens, vectors, pieces, word_features, spellings(words), matches, match_features)
 
@@ -102,15 +102,20 @@ def _describe_aliases(aliases: Array, gazetteer: Gazetteer) -> _DescribedAliases
     return _DescribedAliases(features, is_city, group[:, GROUPS.index("area")] > 0)
 
 
-def _with_echoes(tokens: Tokens, matches: Matches, features: Array) -> tuple[Matches, Array]:
+def _with_echoes(
+    tokens: Tokens, matches: Matches, written: Array, by_alias: Array, alias: Array
+) -> tuple[Matches, Array]:
     """A word that repeats the name after a post's "@ " is a match too, even if the catalogue lacks it."""
     echo, share = _echoes(tokens)
-    rows = np.zeros((len(echo), features.shape[1]), np.float32)
-    rows[:, SpanFeature.ECHOED_SHARE] = 1 + share
     added = Matches(matches.offsets, echo, echo + 1, np.full(len(echo), ABSENT), share, share > 0)
     at = np.searchsorted(matches.first, echo)
     merged = [np.insert(old, at, new) for old, new in zip(matches[1:], added[1:], strict=True)]
-    return Matches(np.searchsorted(merged[0], tokens.offsets), *merged), np.insert(features, at, rows, axis=0)
+    # The largest array of a batch, so it is made once: the alias's columns, then the others in their place.
+    features = np.pad(by_alias, ((0, 1), (_SPAN_FEATURES, 0))).take(np.insert(alias, at, -1), axis=0)
+    is_echo = merged[2] == ABSENT
+    features[~is_echo, :_SPAN_FEATURES] = written
+    features[is_echo, SpanFeature.ECHOED_SHARE] = 1 + share
+    return Matches(np.searchsorted(merged[0], tokens.offsets), *merged), features
 
 
 @compiled

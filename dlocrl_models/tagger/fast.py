@@ -1,14 +1,16 @@
 """The recogniser's forward pass for the CPU, on the trained weights as they are.
 
 What depends only on a word is computed once for it. Texts advance together, longest first, so that each step
-is one matrix product and one compiled loop over the gates.
+is one matrix product and one compiled loop over the gates. Each direction stops after the last token that the
+gate suspects.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, compiled, inlined, offsets_of, values_of
+from dlocrl_models.arrays import Array, compiled, in_place, inlined, offsets_of, ranges
 from dlocrl_models.tagger import spans
 from dlocrl_models.tagger.features import Inputs
 from dlocrl_models.text.tokens import Tokens
@@ -16,6 +18,9 @@ from dlocrl_models.text.vectors import add_means
 
 # Few enough that a step's gates stay in the processor's cache.
 TEXTS_PER_BLOCK = 192
+_NEAR_THRESHOLD = 0.5
+_MARGIN = 1
+_RULED_OUT = -30.0
 _TANH_TERMS = (
     (55, 1485),
     (25740, 315315),
@@ -23,6 +28,14 @@ _TANH_TERMS = (
     (91891800, 310134825),
     (654729075, 654729075),
 )
+
+
+class Windows(NamedTuple):
+    """The texts that may name something, each with the range of tokens where the names may be."""
+
+    text: Array
+    first: Array
+    stop: Array
 
 
 class FastRecogniser:
@@ -50,27 +63,28 @@ class FastRecogniser:
     def emissions(self, inputs: Inputs, gate_threshold: float = 0.0) -> tuple[Array, Array]:
         """(tokens, tags) for the texts that pass the gate, and which texts those are."""
         tokens, (words, pre_labels) = inputs.tokens, self._read(inputs)
-        texts, word, offsets = np.arange(len(tokens.offsets) - 1), tokens.word, tokens.offsets
+        windows = Windows(np.arange(len(tokens.offsets) - 1), tokens.offsets[:-1], tokens.offsets[1:])
         if gate_threshold:
-            texts = np.flatnonzero(self._gate(tokens, words, pre_labels) >= gate_threshold)
-            kept, offsets = values_of(offsets, texts), offsets_of(np.diff(offsets)[texts])
-            is_used = np.bincount(word[kept], minlength=len(words)) > 0
-            word = (np.cumsum(is_used, dtype=np.int32) - 1)[word[kept]]
-            words, pre_labels = words[is_used], pre_labels[kept]
-        emissions, lengths = np.tile(self._weights["emission.bias"], (len(word), 1)), np.diff(offsets)
-        by_length = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-        origins = (offsets[:-1], 1), (offsets[1:] - 1, -1)
-        word_gates = None
-        for (from_word, recurrent, to_tags), (origin, step) in zip(self._directions, origins, strict=True):
-            word_gates = np.matmul(words, from_word, out=word_gates)
-            state = np.ones((TEXTS_PER_BLOCK, len(recurrent)), np.float32)
+            windows = Windows(*_windows(self._gate(tokens, words, pre_labels), tokens.offsets, gate_threshold))
+        start, end = tokens.offsets[windows.text], tokens.offsets[windows.text + 1]
+        # From a token's number to its row in the result.
+        shift, bias = offsets_of(end - start)[:-1] - start, self._weights["emission.bias"]
+        emissions = np.tile(bias, ((end - start).sum(), 1))
+        walks = (start, 1, start, windows.stop), (end - 1, -1, windows.first, end)
+        for (from_word, recurrent, to_tags), (origin, step, low, high) in zip(self._directions, walks, strict=True):
+            is_read = np.bincount(tokens.word[ranges(low, high)], minlength=len(words)) > 0
+            word_gates, word = words[is_read] @ from_word, (np.cumsum(is_read) - 1)[tokens.word]
+            lengths, state = high - low, np.ones((TEXTS_PER_BLOCK, len(recurrent)), np.float32)
+            by_length = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
             for at in range(0, len(by_length), TEXTS_PER_BLOCK):
                 block = by_length[at : at + TEXTS_PER_BLOCK]
                 _recur(
-                    origin[block], step, lengths[block], word, word_gates, pre_labels,
+                    origin[block], step, lengths[block], shift[block], word, word_gates, pre_labels,
                     recurrent, to_tags, state, emissions,
                 )  # fmt: skip
-        return emissions, texts
+        for low, high in (start, windows.first), (windows.stop, end):
+            emissions[ranges(low + shift, high + shift)] = _RULED_OUT * (np.arange(len(bias)) > 0)
+        return emissions, windows.text
 
     def gate(self, inputs: Inputs) -> Array:
         return self._gate(inputs.tokens, *self._read(inputs))
@@ -82,21 +96,15 @@ class FastRecogniser:
         return self._words(inputs), pre_labels
 
     def _gate(self, tokens: Tokens, words: Array, pre_labels: Array) -> Array:
+        """(tokens,) the probability of being in a name."""
         weights = self._weights
         filters = weights["gate.words.weight"]  # (gate size, word size, window)
-        by_offset = (words @ filters.transpose(1, 2, 0).reshape(words.shape[1], -1)).reshape(
-            len(words), filters.shape[2], len(filters)
-        )
+        to_neighbours = words @ filters[:, :, ::-1].transpose(1, 2, 0).reshape(words.shape[1], -1)
         hidden = pre_labels @ weights["gate.pre_labels.weight"].T
-        best = _best_in_window(
-            tokens.offsets,
-            tokens.word,
-            by_offset,
-            hidden,
-            weights["gate.words.bias"],
-            weights["gate.output.weight"][0],
-        )
-        return np.asarray(0.5 + 0.5 * np.tanh((best + weights["gate.output.bias"]) / 2))
+        _spread(tokens.offsets, tokens.word, to_neighbours, hidden.reshape(-1), len(filters))
+        hidden += weights["gate.words.bias"]
+        logits = np.maximum(hidden, 0, out=hidden) @ weights["gate.output.weight"][0]
+        return np.asarray(0.5 + 0.5 * np.tanh((logits + weights["gate.output.bias"]) / 2))
 
     def _words(self, inputs: Inputs) -> Array:
         """The word layer is linear in the pieces' vectors, so the whole table passes through it just once."""
@@ -120,22 +128,31 @@ class FastRecogniser:
         return np.maximum(result, 0, out=result)
 
 
-@compiled
-def _best_in_window(
-    offsets: Array, word: Array, by_offset: Array, hidden: Array, bias: Array, output: Array
-) -> Array:
-    best, reach = np.full(len(offsets) - 1, -np.inf, np.float32), by_offset.shape[1] // 2
-    for text in range(len(best)):
+@in_place
+def _spread(offsets: Array, word: Array, to_neighbours: Array, hidden: Array, size: int) -> None:
+    """The gate's convolution: each token adds its word's row to the `size` values of each token around it."""
+    width = to_neighbours.shape[1]
+    for text in range(len(offsets) - 1):
         for token in range(offsets[text], offsets[text + 1]):
-            for other in range(max(token - reach, offsets[text]), min(token + reach + 1, offsets[text + 1])):
-                given, offset = word[other], other - token + reach
-                for i in range(len(output)):
-                    hidden[token, i] += by_offset[given, offset, i]
-            score = np.float32(0)
-            for i in range(len(output)):
-                score += output[i] * max(hidden[token, i] + bias[i], np.float32(0))
-            best[text] = max(best[text], score)
-    return best
+            origin = token * size - (width - size) // 2
+            low, high = max(origin, offsets[text] * size), min(origin + width, offsets[text + 1] * size)
+            target, given = hidden[low:high], to_neighbours[word[token], low - origin :]
+            for i in range(len(target)):
+                target[i] += given[i]
+
+
+@compiled
+def _windows(gate: Array, offsets: Array, threshold: float) -> tuple[Array, Array, Array]:
+    """Where a text has a token at the threshold: all that come near it, and a margin."""
+    first, stop = offsets[1:].copy(), offsets[:-1].copy()
+    is_passed = np.zeros(len(first), np.bool_)
+    for text in range(len(first)):
+        for token in range(offsets[text], offsets[text + 1]):
+            is_passed[text] |= gate[token] >= threshold
+            if gate[token] >= threshold * _NEAR_THRESHOLD:
+                first[text] = min(first[text], max(token - _MARGIN, offsets[text]))
+                stop[text] = min(token + 1 + _MARGIN, offsets[text + 1])
+    return np.flatnonzero(is_passed), first[is_passed], stop[is_passed]
 
 
 @compiled
@@ -188,6 +205,7 @@ def _recur(
     origin: Array,
     step: int,
     lengths: Array,
+    shift: Array,
     word: Array,
     word_gates: Array,
     pre_labels: Array,
@@ -228,6 +246,6 @@ def _recur(
                 outputs[row, i] = (half + half * by_gate[row, 3, i]) * tanh(cells[row, i])
         np.dot(outputs[:active], to_tags, scores[:active])
         for row in range(active):
-            token = origin[row] + step * t
+            token = origin[row] + step * t + shift[row]
             for tag in range(scores.shape[1]):
                 emissions[token, tag] += scores[row, tag]

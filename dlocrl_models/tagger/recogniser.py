@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from dlocrl_models.arrays import Array, offsets_of
+from dlocrl_models.arrays import Array, offsets_of, owners
 from dlocrl_models.calibration import Logistic, log_odds
 from dlocrl_models.storage import load_network, save_network
 from dlocrl_models.tagger.fast import FastRecogniser
@@ -48,7 +48,9 @@ class Recogniser:
 
     def gate(self, inputs: Inputs) -> Array:
         """For each text, the highest probability that the gate gives a token of being in a name."""
-        return self._fast.gate(inputs)
+        best = np.zeros(len(inputs.tokens.offsets) - 1, np.float32)
+        np.maximum.at(best, owners(inputs.tokens.offsets), self._fast.gate(inputs))
+        return best
 
     def likely_spans(self, inputs: Inputs, floor: float) -> Spans:
         return likely_spans(self.emissions(inputs), inputs.tokens.offsets, self.chain, floor)

@@ -5,6 +5,7 @@ import numpy as np
 from dlocrl_models.arrays import Array, compiled, inlined
 
 ABSENT = -1
+NO_SIEVE = np.full(1, 255, np.uint8)
 
 
 @compiled
@@ -17,10 +18,14 @@ def new_index(capacity: int) -> Array:
 
 
 @inlined
+def _mixed(value: np.uint64) -> int:
+    return int(np.int64((value ^ (value >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(32)))
+
+
+@inlined
 def slot_of(index: Array, value: np.uint64) -> int:
     """The slot that holds this hash, or the free one where it belongs."""
-    mixed = (value ^ (value >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    slot = int(np.int64(mixed >> np.uint64(32)) & (len(index) - 1))
+    slot = _mixed(value) & (len(index) - 1)
     while index[slot, 1] != 0 and index[slot, 0] != value:
         slot = (slot + 1) & (len(index) - 1)
     return slot
@@ -29,6 +34,22 @@ def slot_of(index: Array, value: np.uint64) -> int:
 @inlined
 def find(index: Array, value: np.uint64) -> int:
     return int(np.int64(index[slot_of(index, value), 1])) - 1
+
+
+@compiled
+def sieve_of(index: Array) -> Array:
+    """A bit for each hash, in a sixteenth of the room. It turns most absent ones away without a cache miss."""
+    sieve = np.zeros(len(index), np.uint8)
+    for slot in range(len(index)):
+        mixed = _mixed(index[slot, 0])
+        sieve[mixed & (len(sieve) - 1)] |= (index[slot, 1] != 0) << (mixed >> 29)
+    return sieve
+
+
+@inlined
+def find_sieved(index: Array, sieve: Array, value: np.uint64) -> int:
+    mixed = _mixed(value)
+    return find(index, value) if sieve[mixed & (len(sieve) - 1)] >> (mixed >> 29) & 1 else ABSENT
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 from dlocrl_models.arrays import Array, compiled
 from dlocrl_models.text import characters
 from dlocrl_models.text.characters import ALPHABET, HASH_BASE, Alphabet, code_points
-from dlocrl_models.text.hash_index import ABSENT, build_index, find
+from dlocrl_models.text.hash_index import ABSENT, build_index, find, find_sieved, sieve_of
 
 _CASE_RUN = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+(?:st|nd|rd|th)?")
 _LONGEST_PIECE = 20
@@ -85,7 +85,7 @@ def _split(
     rows, ends = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
     best = np.zeros(_LONGEST_WORD + 1)
     best_start, best_row = np.zeros(_LONGEST_WORD + 1, np.int64), np.zeros(_LONGEST_WORD + 1, np.int64)
-    count = 0
+    count, sieve = 0, sieve_of(index)
     for word in range(len(wholes)):
         letters = codes[offsets[word] : min(offsets[word + 1], offsets[word] + _LONGEST_WORD)]
         whole = find(index, wholes[word])
@@ -104,7 +104,7 @@ def _split(
                 value = value * np.uint64(HASH_BASE) + np.uint64(alphabet.folded[letters[end - 1]])
                 if end - start > 1 and alphabet.kind[letters[end - 1]] == characters.UPPER:
                     spent += _ACROSS_CASE_COST * (alphabet.kind[letters[end - 2]] == characters.LOWER)
-                row = find(index, value)
+                row = find_sieved(index, sieve, value)
                 cost = unknown_cost + _UNKNOWN_LETTER_COST * (end - start) if row == ABSENT else costs[row]
                 if spent + cost < best[end]:
                     best[end], best_start[end], best_row[end] = spent + cost, start, row

@@ -1,6 +1,7 @@
 """The compiled catalogue. It is an input at annotation time, so a new venue needs no retraining."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from dlocrl_models.arrays import Array, map_arrays, offsets_of, owners, save_arrays, values_of
 from dlocrl_models.names.search import NameSearch
+from dlocrl_models.text.hash_index import sieve_of
 from dlocrl_models.text.usage import WordUsage
 
 FOLDER = "gazetteer"
@@ -97,6 +99,10 @@ class Gazetteer:
             search=NameSearch.load(folder / "search"),
             **map_arrays(folder),
         )
+
+    @cached_property
+    def alias_sieve(self) -> Array:
+        return sieve_of(self.aliases.hash_index)
 
     def column(self, name: str, rows: Array) -> Array:
         return np.asarray(self.pois[name].take(rows).to_numpy())
