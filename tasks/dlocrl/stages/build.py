@@ -16,7 +16,7 @@ from dlocrl.stages.forget import apply_deletions, erased_copy, purge
 from dlocrl.stages.manifest import Manifest, fingerprint
 from dlocrl.stages.tracks import TRACKS
 from dlocrl.track import Build, Track
-from dlocrl.validation.gate import loading_library
+from dlocrl.validation.gate import start_checker
 from dlocrl.workspace import InboxName, Workspace
 
 logger = logging.getLogger(__name__)
@@ -108,8 +108,8 @@ def _build(
             current = lake.registry.hold(shelf.kind, shelf.current, scratch / "current")
         (folder := scratch / "version").mkdir()
         settings = fingerprint(reference.settings(workspace))
-        with loading_library():
-            built = reference.build(Build(workspace, dumps, folder, current, accept_drift, run.suites))
+        start_checker()
+        built = reference.build(Build(workspace, dumps, folder, current, accept_drift, run.suites))
         manifest = _manifest(
             workspace, track, ([*filter(Dump.is_unchanged, some)] for some in dumps.values())
         )

@@ -15,7 +15,7 @@ from dlocrl.stages import receipts
 from dlocrl.stages.forget import apply_deletions
 from dlocrl.stages.tracks import TRACKS
 from dlocrl.track import Track
-from dlocrl.validation.gate import loading_library
+from dlocrl.validation.gate import start_checker
 from dlocrl.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ def ingest(workspace: Workspace, tracks: Sequence[Track] = TRACKS, preload: Sequ
         lake.dumps.transact(partial(_record, [], gone))
     alerts = []
     if unread := receipts.unread(workspace, inbox.dumps, known):
-        with history.recorded(lake.runs, "ingest") as run, loading_library(preload):
+        start_checker()
+        with history.recorded(lake.runs, "ingest") as run:
             alerts = _store(workspace, tracks, unread, run)
             run.summary = f"Read {len(unread):,} dumps"
         known = receipts.load(lake.dumps.snapshot())

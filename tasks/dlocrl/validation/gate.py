@@ -1,16 +1,17 @@
-"""Runs a table's suite. Great Expectations is slow to import, so only a call here imports it."""
+"""Runs a table's suite: in the process of `checker.py`, or here if Great Expectations is already loaded."""
 
+import atexit
 import json
-import logging
 import os
+import subprocess
+import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
-from importlib import import_module
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import msgspec
@@ -20,8 +21,9 @@ import pyarrow.parquet as pq
 from dlocrl.errors import DlocrlError
 from dlocrl.resources import resource_dir
 from dlocrl.schema.declaration import Table
+from dlocrl.validation import checker
 
-# Great Expectations keeps its context in a global.
+# Great Expectations keeps its context in a global, and its process takes one request at a time.
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -86,63 +88,49 @@ def checked_columns(table: Table) -> list[str]:
     return [column.name for column in table.columns if f'"{column.name}"' in arguments]
 
 
-@contextmanager
-def loading_library(modules: Sequence[str] = ()) -> Iterator[None]:
-    """Do beside the enclosed work the slow import that its first check would wait for, then `modules`."""
-    # Both threads need pandas, and two imports of one package at once can fail.
-    import pandas  # noqa: F401
-
-    def load() -> None:
-        with _ONE_AT_A_TIME:
-            _batch_definition()
-
-    with ThreadPoolExecutor(1) as background:
-        background.submit(load)
-        for module in modules:
-            background.submit(import_module, module)
-        yield
-
-
-@cache
-def _batch_definition() -> Any:
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    # It logs hundreds of lines about its own set-up, which would bury a task's few.
-    logging.getLogger("great_expectations").setLevel(logging.ERROR)
-    import great_expectations as gx
-    from great_expectations.data_context.types import base
-    from great_expectations.execution_engine import pandas_execution_engine
-
-    # Turns off a fingerprint of the frame, which nothing here uses and which costs more than the checks.
-    pandas_execution_engine.HASH_THRESHOLD = 0
-    # By default the context makes a temporary folder for a documentation site, which a crash would leave.
-    stores = base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False)
-    config = base.DataContextConfig(
-        store_backend_defaults=stores, progress_bars=base.ProgressBarsConfig(False)
-    )
-    context = gx.get_context(config, mode="ephemeral")
-    asset = context.data_sources.add_pandas("dlocrl").add_dataframe_asset("rows")
-    return asset.add_batch_definition_whole_dataframe("all")
-
-
-@cache
-def _built_suite(table: Table) -> Any:
-    from great_expectations import ExpectationSuite
-
-    declared = _load_suite(table)
-    suite = ExpectationSuite(**declared)
-    if len(suite.expectations) != len(declared["expectations"]):
-        raise DlocrlError(f"expectations/{table.name}.json names an expectation that does not exist.")
-    return suite
-
-
 def failed_checks(table: Table, data: pa.Table) -> list[str]:
-    declared = _load_suite(table)
-    if not len(data) or not declared["expectations"]:
+    suite = _load_suite(table)
+    if not len(data) or not suite["expectations"]:
         return []
-    frame = data.select(checked_columns(table)).to_pandas()
+    rows = data.select(checked_columns(table)).replace_schema_metadata({"suite": json.dumps(suite)})
     with _ONE_AT_A_TIME:
-        batch = _batch_definition().get_batch({"dataframe": frame})
-        # Other formats quote the offending values, and logs are beyond the reach of a deletion.
-        results = batch.validate(_built_suite(table), result_format="BOOLEAN_ONLY").results
-    configurations = [result.expectation_config for result in results if not result.success]
-    return [f"{failed.description} ({failed.type})" for failed in configurations]
+        process = _process(os.getpid())
+        return _ask(process, rows) if process else checker.check(rows)
+
+
+def start_checker() -> None:
+    """Have Great Expectations load on another core while the rows to check are made."""
+    with _ONE_AT_A_TIME:
+        _process(os.getpid())
+
+
+@cache
+def _process(owner_pid: int) -> Any:
+    """A forked process must not share its parent's pipes, so each has its own."""
+    if "great_expectations" in sys.modules:
+        return None
+    process = subprocess.Popen([sys.executable, "-P", checker.__file__], stdin=PIPE, stdout=PIPE)
+    atexit.register(_stop, process)
+    return process
+
+
+def _stop(process: Any) -> None:
+    atexit.unregister(_stop)
+    process.kill()
+    process.communicate()
+
+
+def _ask(process: Any, rows: pa.Table) -> list[str]:
+    try:
+        with suppress(BrokenPipeError):
+            with pa.ipc.new_stream(process.stdin, rows.schema) as request:
+                request.write_table(rows)
+            process.stdin.flush()
+        if not (answer := process.stdout.readline()):
+            raise OSError("Great Expectations stopped before it had checked the rows. Run again.")
+    except BaseException:
+        # A late answer would be taken for that to the next request.
+        _process.cache_clear()
+        _stop(process)
+        raise
+    return list(json.loads(answer))

@@ -23,7 +23,7 @@ from dlocrl.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
-_TWEETS_PER_BATCH = 20_000
+_TWEETS_PER_BATCH = 10_000
 _TWEETS_PER_MESSAGE = 200_000
 _FROM_TWEET = [*POST_KEYS.names, "is_retweet"]
 

@@ -14,7 +14,7 @@ from dlocrl.stages.forget import purge
 from dlocrl.stages.ingest import ingest
 from dlocrl.stages.tracks import TRACKS, for_each, named
 from dlocrl.track import Track
-from dlocrl.validation.gate import CheckFailedError, loading_library
+from dlocrl.validation.gate import CheckFailedError, start_checker
 from dlocrl.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -91,7 +91,8 @@ def publish(
 
 def _publish(workspace: Workspace, track: Track, work: WorkItem, accept_drift: bool) -> Summary:
     name, stage = track.output.table.name, f"{'backfill' if work.is_redo else 'annotate'} {track.name}"
-    with history.recorded(workspace.lake.runs, stage, work.planned_at) as run, loading_library():
+    start_checker()
+    with history.recorded(workspace.lake.runs, stage, work.planned_at) as run:
         summary = publish_track(workspace, track, work, accept_drift, run.suites)
         days = named_days(summary.days)
         run.summary = f"Published {summary.mentions:,} {name} from {summary.tweets:,} tweets of {days}"
