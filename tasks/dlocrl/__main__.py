@@ -1,5 +1,3 @@
-import sys
+from dlocrl.cli import script
 
-from dlocrl.cli import main
-
-sys.exit(main())
+script()

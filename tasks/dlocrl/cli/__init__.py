@@ -1,7 +1,5 @@
 """The `dlocrl` command: runs one handler, and turns what a user can put right into a message."""
 
-import atexit
-import gc
 import io
 import logging
 import os
@@ -9,6 +7,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from dlocrl import process
+from dlocrl.cli import commands
 from dlocrl.cli.parser import build_parser
 from dlocrl.errors import DlocrlError
 from dlocrl.plain_text import printable
@@ -25,11 +25,16 @@ class PrintableFormatter(logging.Formatter):
         return printable(label + super().format(record))
 
 
+def script() -> None:
+    """`main`, as a process of its own."""
+    process.tune()
+    if build_parser().parse_args().handler is commands.explain:
+        process.do_without("pandas")
+    sys.exit(main())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    # Imports and JSON make millions of objects and few cycles, so collecting often, or at exit, is wasted.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     handler = logging.StreamHandler()

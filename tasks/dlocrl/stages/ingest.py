@@ -1,7 +1,8 @@
 """The ingest stage: store the tweets of each new dump, and obey its notices."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -26,10 +27,12 @@ logger = logging.getLogger(__name__)
 _TWEETS_PER_MERGE = 2_000_000
 
 
-def ingest(workspace: Workspace, tracks: Sequence[Track] = TRACKS, preload: Sequence[str] = ()) -> list[str]:
+def ingest(
+    workspace: Workspace, tracks: Sequence[Track] = TRACKS, meanwhile: Iterable[Callable[[], object]] = ()
+) -> list[str]:
     """Returns the problems with the files that this call was the first to read.
 
-    Reading runs mostly outside Python, so the modules of `preload` are imported meanwhile.
+    Reading runs mostly outside Python, so if there is any, a thread calls each of `meanwhile`.
     """
     lake, inbox = workspace.lake, workspace.scan("tweets")
     apply_deletions(workspace, tracks)
@@ -39,7 +42,12 @@ def ingest(workspace: Workspace, tracks: Sequence[Track] = TRACKS, preload: Sequ
     alerts = []
     if unread := receipts.unread(workspace, inbox.dumps, known):
         start_checker()
-        with history.recorded(lake.runs, "ingest") as run:
+        # Arrow has both threads import pandas, and two imports of one package at once can fail.
+        import pandas  # noqa: F401
+
+        with history.recorded(lake.runs, "ingest") as run, ThreadPoolExecutor(1) as background:
+            for function in meanwhile:
+                background.submit(function)
             alerts = _store(workspace, tracks, unread, run)
             run.summary = f"Read {len(unread):,} dumps"
         known = receipts.load(lake.dumps.snapshot())

@@ -1,6 +1,7 @@
 """Adding staged tweets to their days, each id once."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby
 from operator import itemgetter
 
@@ -60,14 +61,16 @@ def _with_origin(
 def _checked(
     suites: list[SuiteResult], batches: Iterable[pa.Table], undated: str
 ) -> Iterator[tuple[str, pa.Table]]:
-    """Split rows that come sorted by day, and pass them through the suite."""
-    for batch in regroup(batches, _TWEETS_PER_CHECK):
-        rows = batch.select(TWEETS.arrow.names).cast(TWEETS.arrow)
-        # Named first, since Arrow may split a run of nulls into several.
-        runs = pc.run_end_encode(batch["day"].cast(pa.string()).fill_null(undated).combine_chunks())
-        ends = runs.run_ends.to_pylist()
-        spans = zip(runs.values.to_pylist(), [0, *ends], ends, strict=False)
-        parts = {name: rows.slice(start, end - start) for name, start, end in spans}
-        for message in failures(suites, TWEETS, parts).values():
-            raise CheckFailedError(f"{message} No new tweet was stored.")
-        yield from parts.items()
+    """Split rows that come sorted by day. The suite checks each batch while it is written, before any commit."""
+    with ThreadPoolExecutor(1) as background:
+        for batch in regroup(batches, _TWEETS_PER_CHECK):
+            rows = batch.select(TWEETS.arrow.names).cast(TWEETS.arrow)
+            # Named first, since Arrow may split a run of nulls into several.
+            runs = pc.run_end_encode(batch["day"].cast(pa.string()).fill_null(undated).combine_chunks())
+            ends = runs.run_ends.to_pylist()
+            spans = zip(runs.values.to_pylist(), [0, *ends], ends, strict=False)
+            parts = {name: rows.slice(start, end - start) for name, start, end in spans}
+            verdict = background.submit(failures, suites, TWEETS, parts)
+            yield from parts.items()
+            for message in verdict.result().values():
+                raise CheckFailedError(f"{message} No new tweet was stored.")

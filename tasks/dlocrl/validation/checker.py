@@ -1,11 +1,9 @@
 """Great Expectations, as a process of its own: its import takes seconds, and would hold the interpreter lock.
 
 Each request is an Arrow stream on standard input, with the suite in its schema's metadata. Each answer is a
-line of JSON that lists the failed checks. `gate.py` starts this file by its path.
+line of JSON that lists the failed checks.
 """
 
-import gc
-import importlib.util
 import json
 import logging
 import os
@@ -16,15 +14,7 @@ from typing import Any
 
 import pyarrow as pa
 
-
-def _import_less() -> None:
-    """Half of the library's import is for databases, charts and statistical tests, which no suite uses."""
-    sys.modules["sqlalchemy"] = None  # type: ignore[assignment]
-    for name in ("altair", "scipy.stats"):
-        spec: Any = importlib.util.find_spec(name)
-        spec.loader = importlib.util.LazyLoader(spec.loader)
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
+from dlocrl import process
 
 
 @cache
@@ -71,14 +61,10 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     answers, sys.stdout = sys.stdout, sys.stderr
-    gc.disable()
-    _import_less()
+    process.tune()
+    # Half of the library's import is for databases, charts and statistical tests, which no suite uses.
+    process.do_without("sqlalchemy")
+    process.defer("altair", "scipy.stats")
     _batch_definition()
-    gc.freeze()
-    gc.enable()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         print(json.dumps(check(pa.ipc.open_stream(sys.stdin.buffer).read_all())), file=answers, flush=True)
-
-
-if __name__ == "__main__":
-    main()

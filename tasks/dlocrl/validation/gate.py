@@ -109,7 +109,9 @@ def _process(owner_pid: int) -> Any:
     """A forked process must not share its parent's pipes, so each has its own."""
     if "great_expectations" in sys.modules:
         return None
-    process = subprocess.Popen([sys.executable, "-P", checker.__file__], stdin=PIPE, stdout=PIPE)
+    command = [sys.executable, "-P", "-c", f"from {checker.__name__} import main; main()"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=environment)
     atexit.register(_stop, process)
     return process
 

@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 
 from dlocrl.errors import DlocrlError, InputAlertError, followed_by
 from dlocrl.lake import history
@@ -29,8 +31,7 @@ def annotate(
     tracks: Sequence[Track] = TRACKS,
 ) -> Summary:
     """Store new dumps, then annotate what is pending, or `days` again. The summary is of the first track."""
-    modules = [track.model.module for track in tracks if track.model.module]
-    alerts = ingest(workspace, tracks, modules)
+    alerts = ingest(workspace, tracks, [partial(_warm_up, workspace, track) for track in tracks[:1]])
     with followed_by(lambda: raise_alerts(alerts)):
         try:
             items = plan(workspace, days, tracks)
@@ -41,6 +42,12 @@ def annotate(
             ):
                 raise
         return publish(workspace, items, accept_drift, tracks)
+
+
+def _warm_up(workspace: Workspace, track: Track) -> None:
+    """Load the model's compiled code, which takes a second. What fails here will fail again, and be reported."""
+    tweet = pa.table({"text": ["Lunch at Central Station"], "lat": [0.0], "lon": [0.0]})
+    track.load(workspace, track.required(workspace), None)(tweet)
 
 
 def raise_alerts(alerts: list[str]) -> None:
