@@ -11,6 +11,7 @@ import sys
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -274,8 +275,9 @@ class Transaction(Snapshot):
         if not (self.added or self.removed or applies):
             return
         delta = self.delta or table.create()
-        for file in self.added:
-            put_file(self.scratch / file.path, table.location / file.path)
+        # Together, since each waits for the disk or the network.
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda f: put_file(self.scratch / f.path, table.location / f.path), self.added))
         marks = [AppTransaction(_DELETIONS, applies)] if applies else None
         delta.create_write_transaction(
             [*self.removed, *self.added],

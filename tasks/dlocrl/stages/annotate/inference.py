@@ -24,6 +24,8 @@ from dlocrl.workspace import Workspace
 logger = logging.getLogger(__name__)
 
 _TWEETS_PER_BATCH = 10_000
+# A smaller shard is quicker to make again than to store.
+_FEWEST_TWEETS_STORED = 2_000
 _TWEETS_PER_MESSAGE = 200_000
 _FROM_TWEET = [*POST_KEYS.names, "is_retweet"]
 
@@ -49,6 +51,9 @@ def make_shards(
 
         def save(number: int, tables: Iterable[pa.Table]) -> None:
             target = missing.pop(number)
+            if keep_in and wanted[number].weight < _FEWEST_TWEETS_STORED:
+                write_parquet(keep_in / target.name, track.output.stored.arrow, tables)
+                return
             write_parquet(scratch / target.name, track.output.stored.arrow, tables)
             if keep_in:
                 copy_file(scratch / target.name, keep_in / target.name)
