@@ -38,6 +38,11 @@ def offsets_of(counts: npt.ArrayLike) -> Array:
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
 
 
+def distinct(values: Array) -> Array:
+    """Asked for no counts, `np.unique` hashes, which for millions is several times as slow as sorting."""
+    return np.unique(values, return_counts=True)[0]
+
+
 def owners(offsets: Array) -> Array:
     """For each value, the item that owns it."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

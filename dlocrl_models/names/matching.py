@@ -55,7 +55,10 @@ def _single_words(tokens: Tokens, index: Array, sieve: Array, alphabet: Alphabet
                 length >= max(SHORTEST_TAG_PREFIX, words.key_length[word] / 2)
                 and find_sieved(index, sieve, value) != ABSENT
             ):
-                alias[word], coverage[word] = find_sieved(index, sieve, value), length / words.key_length[word]
+                alias[word], coverage[word] = (
+                    find_sieved(index, sieve, value),
+                    length / words.key_length[word],
+                )
     return alias, coverage
 
 

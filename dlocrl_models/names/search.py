@@ -10,7 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, compiled, in_place, inlined, map_arrays, offsets_of, owners, save_arrays, slicing
+from dlocrl_models.arrays import (
+    Array,
+    compiled,
+    in_place,
+    inlined,
+    map_arrays,
+    offsets_of,
+    owners,
+    save_arrays,
+    slicing,
+)
 from dlocrl_models.text.characters import HASH_BASE
 from dlocrl_models.text.hash_index import ABSENT, build_index, find
 from dlocrl_models.text.names import name_words

@@ -65,13 +65,17 @@ class FastRecogniser:
         tokens, (words, pre_labels) = inputs.tokens, self._read(inputs)
         windows = Windows(np.arange(len(tokens.offsets) - 1), tokens.offsets[:-1], tokens.offsets[1:])
         if gate_threshold:
-            windows = Windows(*_windows(self._gate(tokens, words, pre_labels), tokens.offsets, gate_threshold))
+            windows = Windows(
+                *_windows(self._gate(tokens, words, pre_labels), tokens.offsets, gate_threshold)
+            )
         start, end = tokens.offsets[windows.text], tokens.offsets[windows.text + 1]
         # From a token's number to its row in the result.
         shift, bias = offsets_of(end - start)[:-1] - start, self._weights["emission.bias"]
         emissions = np.tile(bias, ((end - start).sum(), 1))
         walks = (start, 1, start, windows.stop), (end - 1, -1, windows.first, end)
-        for (from_word, recurrent, to_tags), (origin, step, low, high) in zip(self._directions, walks, strict=True):
+        for (from_word, recurrent, to_tags), (origin, step, low, high) in zip(
+            self._directions, walks, strict=True
+        ):
             is_read = np.bincount(tokens.word[ranges(low, high)], minlength=len(words)) > 0
             word_gates, word = words[is_read] @ from_word, (np.cumsum(is_read) - 1)[tokens.word]
             lengths, state = high - low, np.ones((TEXTS_PER_BLOCK, len(recurrent)), np.float32)

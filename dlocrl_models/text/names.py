@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*|&")
-_ASCII_WORD, _INNER_APOSTROPHE = re.compile("[a-z0-9]+"), re.compile("(?<=[a-z0-9])'(?=[a-z0-9])")
+_ASCII_WORD, _INNER_APOSTROPHE = re.compile("[a-z0-9]+"), re.compile("'(?<=[a-z0-9]')(?=[a-z0-9])")
 
 
 def character_key(character: str) -> str:

@@ -15,7 +15,7 @@ brands AS MATERIALIZED (
         arg_min(name, (contains(name, '('), -spelt_alike, length(words), -authors, name)) AS chain,
         mode(category ORDER BY category) AS category,
         count(*) AS branches
-    FROM kept
+    FROM (FROM kept SEMI JOIN (SELECT match_key FROM kept GROUP BY ALL HAVING count(*) > 1) USING (match_key))
     WHERE kind = 'venue' AND (is_business OR NOT is_wide_name(words)) AND NOT is_landmark(NULL, words)
         AND NOT regexp_matches(words, '^(gate|terminal|platform|track|pier|blk|block) |\w subway | station$')
     GROUP BY match_key
@@ -72,6 +72,19 @@ LEFT JOIN brands AS own ON own.brand_key = kept.match_key
 LEFT JOIN parents USING (profile)
 LEFT JOIN tenants USING (profile);
 
+-- Guessed aliases are seven for each name. In a list of a whole region they would be mostly noise and take gigabytes, so
+-- they go to the 150,000 places likeliest to be named: the visited, the notable, and then the central.
 CREATE TABLE spellings AS
-SELECT DISTINCT profile, members.name, readable, name_key, profiles.authors >= 10 AS is_popular
+WITH centre AS (SELECT median(lat) AS centre_lat, median(lon) AS centre_lon FROM profiles),
+notable AS (SELECT profile FROM members JOIN listings USING (record)
+    WHERE wikidata IS NOT NULL OR coalesce(visitor_count, visit_count, rating_count, tip_count) >= 10),
+guessed AS (
+    SELECT profile
+    FROM profiles, centre
+    ORDER BY authors DESC, kind = 'area' OR profile IN (FROM notable) OR is_landmark(category, name) DESC,
+        distance_m(lat, lon, centre_lat, centre_lon), profile
+    LIMIT 150000
+)
+SELECT DISTINCT profile, members.name, readable, name_key, profiles.authors >= 10 AS is_popular,
+    profile IN (FROM guessed) AS is_guessed
 FROM members JOIN profiles USING (profile);

@@ -79,3 +79,5 @@ SELECT record_key, coalesce(poi_redirects.poi_id, earlier.poi_id), weight
 FROM (FROM earlier_records ANTI JOIN present USING (record_key)) AS earlier
 LEFT JOIN poi_redirects ON former_poi_id = earlier.poi_id
 ORDER BY ALL;
+
+DROP TABLE member_keys;

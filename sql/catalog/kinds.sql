@@ -86,3 +86,5 @@ SELECT
         ELSE 'venue'
     END AS kind
 FROM described;
+
+DROP TABLE drafts;

@@ -60,3 +60,6 @@ QUALIFY source IN ('name', 'handle', 'list') OR 1 = row_number() OVER (
     PARTITION BY profile, alias_key
     ORDER BY list_position(['name', 'handle', 'list', 'code', 'variant', 'acronym', 'partial'], source)
 );
+
+DROP TABLE spellings;
+DROP TABLE spelling_aliases;

@@ -66,3 +66,9 @@ FROM keyed
 WHERE name_key <> '' AND name_key NOT IN (SELECT name_key(name) FROM profiles WHERE kind = 'area')
 GROUP BY name_key
 ORDER BY name_key;
+
+DROP TABLE records;
+DROP TABLE members;
+DROP TABLE classified;
+DROP TABLE listings;
+DROP TABLE name_aliases;

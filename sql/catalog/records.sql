@@ -95,3 +95,7 @@ WHERE CASE
         AND damerau_levenshtein(a.match_key, b.match_key) <= 1
         AND NOT regexp_matches(a.words || ' ' || b.words, '\b([a-z]|i+)\b')
 END;
+
+DROP TABLE venues;
+DROP TABLE name_parts;
+DROP TABLE name_counts;

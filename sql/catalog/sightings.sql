@@ -123,8 +123,11 @@ WHERE sightings.name = '@' || signed.handle AND sightings.lat = signed.lat AND s
 CREATE TABLE name_counts AS
 SELECT name, sum(visits)::BIGINT AS visits
 FROM (SELECT name, visits FROM sightings UNION ALL SELECT name, 1 FROM venues)
-GROUP BY name
-ORDER BY name;
+GROUP BY name;
+
+-- Enough names to learn from how the city spells them.
+CREATE TABLE typical_names AS
+FROM (FROM name_counts ORDER BY visits DESC, md5_number_lower(name) LIMIT 200000) ORDER BY name;
 
 -- A city that holds a fair share of the venues ends handles and names: "…Nyc", "… Singapore".
 CREATE TABLE cities AS

@@ -105,3 +105,6 @@ unlocated AS (
     WHERE lat IS NULL
 )
 FROM located UNION ALL FROM unlocated;
+
+DROP TABLE sites;
+DROP TABLE site_names;

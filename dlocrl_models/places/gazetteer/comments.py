@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dlocrl_models.arrays import Array, named_columns, offsets_of, owners
+from dlocrl_models.arrays import Array, distinct, named_columns, offsets_of, owners
 from dlocrl_models.geo import manhattan_km
 from dlocrl_models.names.matching import Matches, find_matches
 from dlocrl_models.places.gazetteer.tables import Aliases
@@ -68,7 +68,7 @@ class Comments:
         """For each group of the chosen matches, how many people wrote them; so one bot counts once."""
         authors = self.author[owners(self.matches.offsets)[chosen]]
         spread = 2 * len(self.author) + 1
-        pairs = np.unique(groups[chosen].astype(np.int64) * spread + authors)
+        pairs = distinct(groups[chosen].astype(np.int64) * spread + authors)
         return np.bincount(pairs // spread, minlength=group_count).astype(np.float32)
 
     def alias_usage(self, aliases: Aliases, lat: Array, lon: Array) -> AliasUsage:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dlocrl_models.arrays import Array, offsets_of, owners, values_of
+from dlocrl_models.arrays import Array, distinct, offsets_of, owners, values_of
 from dlocrl_models.geo import manhattan_km
 from dlocrl_models.names.matching import find_matches
 from dlocrl_models.names.search import NameSearch
@@ -26,10 +26,11 @@ from dlocrl_models.places.gazetteer.tables import (
     source_bits,
 )
 from dlocrl_models.places.world import home_of
-from dlocrl_models.text.hash_index import build_index
+from dlocrl_models.text.hash_index import build_index, sieve_of
 from dlocrl_models.text.tokens import key_hashes, tokenise
 
 TABLES = ("pois", "poi_aliases", "poi_tips", "localities")
+_READ_OF = {"poi_aliases": ["alias", "poi_id", "source"]}
 # How much of a venue's popularity counts toward an alias, by where the alias came from.
 _SOURCE_TRUST = np.array([{"acronym": 0.1, "partial": 0.15, "comment": 0.1}.get(s, 1.0) for s in SOURCES])
 _SOURCE_GROUPS = (
@@ -51,7 +52,9 @@ _CARRIED_WITHIN_KM = np.array([{"venue": 0.5}.get(kind, 2.0) for kind in KINDS])
 
 
 def compile_gazetteer(catalog_dir: Path) -> None:
-    gazetteer = build_gazetteer(*(pq.read_table(catalog_dir / f"{name}.parquet") for name in TABLES))
+    gazetteer = build_gazetteer(
+        *(pq.read_table(catalog_dir / f"{name}.parquet", columns=_READ_OF.get(name)) for name in TABLES)
+    )
     # Unlinked, not overwritten: another process may have the old arrays mapped.
     shutil.rmtree(catalog_dir / FOLDER, ignore_errors=True)
     gazetteer.save(catalog_dir)
@@ -108,14 +111,14 @@ def build_gazetteer(pois: pa.Table, alias_rows: pa.Table, tips: pa.Table, locali
     is_searched = np.isin(source, [SOURCES.index(name) for name in ("name", "list", "handle")])
     searched, first_row = np.unique(alias_of_row[is_searched], return_index=True)
     by_weight = np.argsort(-aliases.weight[offsets[searched]], kind="stable")
-    searched_names = names.take(np.flatnonzero(is_searched)[first_row[by_weight]]).to_pylist()
+    search = NameSearch.build(names.take(np.flatnonzero(is_searched)[first_row[by_weight]]).to_pylist())
     return Gazetteer(
         profiles,
         aliases,
         localities_by_alias(larger, alias_of_locality, len(hashes)),
         _alias_features(aliases, comments.alias_usage(aliases, lat, lon), profiles),
         comments.word_usage(pc.unique(pois["name"])),
-        NameSearch.build(searched_names),
+        search,
         searched[by_weight],
     )
 
@@ -145,13 +148,13 @@ def _carriers(pois: pa.Table, kind: Array, aliases: Aliases) -> Array:
 
     A name that is carried all over the city is an ordinary word, and counts for less.
     """
-    matches = find_matches(tokenise(pois["name"]), aliases.hash_index)
+    matches = find_matches(tokenise(pois["name"]), aliases.hash_index, sieve_of(aliases.hash_index))
     namesakes = np.diff(aliases.offsets)[matches.alias]
     chosen = np.flatnonzero(namesakes <= _MOST_NAMESAKES_CARRIED)
     carrier = np.repeat(owners(matches.offsets)[chosen], namesakes[chosen])
     row = values_of(aliases.offsets, matches.alias[chosen])
     is_named = (aliases.sources[row] & (FULL_NAME | source_bits("code")) > 0) & (aliases.poi[row] != carrier)
-    host, carrier = np.divmod(np.unique((aliases.poi[row] * len(pois) + carrier)[is_named]), len(pois))
+    host, carrier = np.divmod(distinct((aliases.poi[row] * len(pois) + carrier)[is_named]), len(pois))
     lat, lon = (np.asarray(pois[name].to_numpy(), np.float64) for name in ("lat", "lon"))
     is_near = manhattan_km(lat[host], lon[host], lat[carrier], lon[carrier]) < _CARRIED_WITHIN_KM[kind[host]]
     near, anywhere = (np.bincount(host, weights, len(pois)) for weights in (is_near, None))

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from dlocrl.places.catalog.names import (
-    BRACKETS,
     HANDLE,
     SEPARATOR,
     NameReader,
     is_distinctive,
+    split_brackets,
     without_ending,
 )
 from dlocrl.places.catalog.vocabulary import JOINING_WORDS, SHORT_FORMS, TYPE_WORDS
@@ -20,7 +20,7 @@ from dlocrl_models.text.names import name_key
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*|&")
 _CODE = re.compile(r"[A-Z][A-Z0-9]{1,5}")
 _POSSESSIVE = re.compile(r"['’][sS]\b")
-_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
+_ORDINAL = re.compile(r"(?:st|nd|rd|th)\b(?<=\d..)")
 _DIGITS = {word: forms[0] for word, forms in SHORT_FORMS.items() if forms[0].isdigit()}
 _OTHER_FORMS = {
     **{short: (long,) for long, shorts in reversed(SHORT_FORMS.items()) for short in shorts},
@@ -34,11 +34,14 @@ _CITY_TAGS = 3
 
 
 def aliases_of(
-    spelling: str, readable: str, is_popular: bool, reader: NameReader
+    spelling: str, readable: str, is_popular: bool, is_guessed: bool, reader: NameReader
 ) -> Iterator[tuple[str, str, str]]:
-    """(alias, key, source) for one spelling of a name, each key once, under its most trusted source."""
+    """(alias, key, source) for one spelling of a name, each key once, under its most trusted source.
+
+    Only with `is_guessed` does it get acronyms and parts, which are most aliases.
+    """
     written, keys = {readable}, {name_key(readable)}
-    for aliases, source in _candidates(spelling, readable, is_popular, reader):
+    for aliases, source in _candidates(spelling, readable, is_popular, is_guessed, reader):
         for alias in aliases:
             if alias in written:
                 continue
@@ -50,22 +53,25 @@ def aliases_of(
 
 
 def _candidates(
-    spelling: str, readable: str, is_popular: bool, reader: NameReader
+    spelling: str, readable: str, is_popular: bool, is_guessed: bool, reader: NameReader
 ) -> Iterator[tuple[Iterable[str], str]]:
-    outside = BRACKETS.sub(" ", readable).strip()
+    outside, bracketed = split_brackets(readable)
     words = _WORD.findall(outside)[:_MOST_WORDS]
     keys = [name_key(word) for word in words]
     core = words[: len(reader.without_city(keys))]
-    short = core[: len(without_ending(keys[: len(core)], TYPE_WORDS))]
-    segments = [_WORD.findall(segment)[:_MOST_WORDS] for segment in SEPARATOR.split(outside)[:_MOST_SEGMENTS]]
-    bracketed = BRACKETS.findall(readable)
     whole_forms = [words] if core == words else [words, core]
 
-    yield [f"@{handle}" for handle in HANDLE.findall(spelling)], "handle"
-    yield [HANDLE.sub(r"\1", spelling), outside], "variant"
+    if "@" in spelling:
+        yield [f"@{handle}" for handle in HANDLE.findall(spelling)], "handle"
+        spelling = HANDLE.sub(r"\1", spelling)
+    yield [spelling, outside], "variant"
     for form in whole_forms:
         yield _variants(form), "variant"
     yield [code for inside in bracketed for code in inside.split("/") if _CODE.fullmatch(code)], "code"
+    if not is_guessed:
+        return
+    short = core[: len(without_ending(keys[: len(core)], TYPE_WORDS))]
+    segments = [_WORD.findall(segment)[:_MOST_WORDS] for segment in SEPARATOR.split(outside)[:_MOST_SEGMENTS]]
     for form in whole_forms if len(segments) == 1 else [*whole_forms, segments[0]]:
         yield _acronyms(form), "acronym"
     yield (

@@ -51,6 +51,7 @@ def build_catalog(build: Build) -> Built:
     if build.current:
         note_retired(build.current, folder)
 
+    pa.default_memory_pool().release_unused()
     with ThreadPoolExecutor(1) as thread:
         compiled = thread.submit(compile_for_models, folder)
         _check(build, reader.alerts)

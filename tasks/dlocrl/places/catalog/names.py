@@ -10,11 +10,12 @@ from dlocrl_models.text.hashtags import WordSplitter, split_by_case
 from dlocrl_models.text.names import name_key, name_words
 
 HANDLE = re.compile(r"(?<!\w)@(\w+)", re.ASCII)
-BRACKETS = re.compile(r"\s*[(\[（]([^()\[\]（）]*)[)\]）]")
+_BRACKET = re.compile(r"[(\[（]")
+_BRACKETS = re.compile(r"\s*[(\[（]([^()\[\]（）]*)[)\]）]")
 SEPARATOR = re.compile(r"\s+[-–—@/]\s+|\s*[|•·]\s*|[:,]\s+|\s+[aA]t\s+|(?<=\w)@\s*")
 _REGION = re.compile(r", [A-Z]{2}$")
 _IMPLIED_WORD = re.compile(
-    r"(?:(?<=[ml]rt)|(?<=metro)|(?<=subway)) (?:station|stn)$|(?<=shopping) cent(?:er|re)$"
+    r" (?:(?:(?<=[ml]rt )|(?<=metro )|(?<=subway ))(?:station|stn)|(?<=shopping )cent(?:er|re))$"
 )
 _CASED_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
 _VOWEL = re.compile(r"[AEIOUY]|^(?:ST|MT|MRS?|DR|RD)$|^\d+(?:ST|ND|RD|TH)$")
@@ -57,7 +58,8 @@ class NameReader:
     def read(self, name: str) -> NameParts:
         readable = " ".join(self._spell_handles(name).split()) if "@" in name else name
         readable = self._without_capitals(readable) if readable.isupper() else readable
-        outside = _REGION.sub("", BRACKETS.sub(" ", readable)).strip() or readable
+        outside, bracketed = split_brackets(readable)
+        outside = _REGION.sub("", outside).strip() or readable
         words = name_words(outside)
         core = _IMPLIED_WORD.sub("", " ".join(self.without_city(words))).split()
         key = _match_key(core)
@@ -71,7 +73,7 @@ class NameReader:
             # "Bryant Park Grill" is not "Bryant Park".
             key if stem == core or stem[-1] in TYPE_WORDS else _match_key(stem),
             key if brand == outside else _match_key(name_words(brand)),
-            name_key("".join(BRACKETS.findall(readable))),
+            name_key("".join(bracketed)),
         )
 
     def without_city(self, words: list[str]) -> list[str]:
@@ -111,6 +113,13 @@ class NameReader:
             word.upper() if word.lower() in self.city_tags else word[0].upper() + word[1:] for word in words
         )
         return self._spellings.get(name_key(spelt)) or spelt.replace("Mc ", "Mc") or handle
+
+
+def split_brackets(name: str) -> tuple[str, list[str]]:
+    """What stands outside brackets, and what inside each pair."""
+    if not _BRACKET.search(name):
+        return name.strip(), []
+    return _BRACKETS.sub(" ", name).strip(), _BRACKETS.findall(name)
 
 
 def _can_stand_alone(words: list[str]) -> bool:

@@ -1,9 +1,10 @@
 """From check-ins and venues to the catalogue's tables: the SQL scripts, and the steps between them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -49,12 +50,11 @@ def build_profiles(
     _create_text_table(database, "home_city", ["city"], ((name,) for name in home.names))
     run_scripts(database, "sightings", "name_classes")
 
-    name_counts = dict(database.execute("FROM name_counts").fetchall())
     reader = NameReader(
-        name_counts,
+        dict(database.table("typical_names").fetchall()),
         [city for (city,) in database.execute("SELECT city FROM cities WHERE is_main").fetchall()],
     )
-    parts = ((name, *reader.read(name)) for name in name_counts)
+    parts = ((name, *reader.read(name)) for (name,) in _rows(database.table("name_counts").select("name")))
     _create_text_table(database, "name_parts", ("name", *NameParts._fields), parts)
 
     run_scripts(database, "records", "areas")
@@ -65,12 +65,10 @@ def build_profiles(
     _create_groups(database, "place_profiles", "place", "profile", pairs="same_profile")
     run_scripts(database, "profiles", "kinds", "chains")
 
-    spellings = database.table("spellings").aggregate("name, readable, bool_or(is_popular)").fetchall()
-    aliases = (
-        (name, *alias)
-        for name, readable, is_popular in spellings
-        for alias in aliases_of(name, readable, is_popular, reader)
+    spellings = _rows(
+        database.table("spellings").aggregate("name, readable, bool_or(is_popular), bool_or(is_guessed)")
     )
+    aliases = ((spelling[0], *alias) for spelling in spellings for alias in aliases_of(*spelling, reader))
     # Making aliases is Python's work, and leaves a core free to cut the comments into phrases.
     with database.cursor() as second, ThreadPoolExecutor(1) as thread:
         phrases = thread.submit(run_scripts, second, "phrases")
@@ -85,6 +83,12 @@ def build_profiles(
 def run_scripts(database: duckdb.DuckDBPyConnection, *names: str) -> None:
     for name in names:
         database.execute(read_sql(f"catalog/{name}.sql"))
+
+
+def _rows(relation: duckdb.DuckDBPyRelation) -> Iterator[Any]:
+    """As Python's objects a few at a time, since they take several times the room."""
+    batches = relation.to_arrow_table().to_batches(_ROWS_PER_INSERT)
+    return (row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True))
 
 
 def _create_text_table(
