@@ -38,7 +38,7 @@ def find(index: Array, value: np.uint64) -> int:
 
 @compiled
 def sieve_of(index: Array) -> Array:
-    """A bit for each hash, in a sixteenth of the room. It turns most absent ones away without a cache miss."""
+    """A bit for each hash, in a sixteenth of the room. It turns most others away without a cache miss."""
     sieve = np.zeros(len(index), np.uint8)
     for slot in range(len(index)):
         mixed = _mixed(index[slot, 0])

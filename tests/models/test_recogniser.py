@@ -6,9 +6,11 @@ import pytest
 import torch
 from torchcrf import CRF
 
+from dlocrl_models.arrays import values_of
 from dlocrl_models.places.features import PlaceEncoder
 from dlocrl_models.places.gazetteer.tables import KINDS
 from dlocrl_models.tagger.examples import Example, Label
+from dlocrl_models.tagger.fast import FastRecogniser
 from dlocrl_models.tagger.model import make_batch, network_of
 from dlocrl_models.tagger.recogniser import Recogniser
 from dlocrl_models.tagger.spans import Chain, best_spans, constraints, likely_spans, span_tags
@@ -53,6 +55,24 @@ def test_fast_path_gives_the_emissions_of_plain_pytorch(annotator, encoder, labe
     inputs, recogniser = encoder.inputs([*encoder.examples(labelled), *odd]), annotator.recogniser
     slow = network_emissions(network_of(recogniser), inputs)
     np.testing.assert_allclose(recogniser.emissions(inputs), slow, atol=5e-4)
+
+
+def test_the_gate_changes_no_emission_that_it_keeps(annotator, encoder, labelled):
+    inputs, recogniser = encoder.inputs([Example(""), *encoder.examples(labelled)]), annotator.recogniser
+    fast, offsets = FastRecogniser(recogniser.weights), inputs.tokens.offsets
+    texts = np.flatnonzero(np.diff(offsets))
+    batch = make_batch(inputs, texts, torch.device("cpu"))
+    slow_gate = network_of(recogniser)(batch)[1][batch.mask].sigmoid().detach().numpy()
+    np.testing.assert_allclose(fast.gate(inputs), slow_gate, atol=1e-4)
+
+    gated, passed = fast.emissions(inputs, 0.1)
+    assert passed.tolist() == [
+        text for text in texts if slow_gate[offsets[text] : offsets[text + 1]].max() >= 0.1
+    ]
+    tokens = values_of(offsets, passed)
+    is_kept = gated[:, 0] != 0
+    assert is_kept[slow_gate[tokens] >= 0.1].all() and not is_kept.all()
+    np.testing.assert_allclose(gated[is_kept], recogniser.emissions(inputs)[tokens[is_kept]], atol=5e-4)
 
 
 def test_confident_spans_are_those_that_pytorch_crf_decodes(annotator, encoder, labelled):

@@ -7,7 +7,7 @@ from rapidfuzz.distance import OSA, Jaro, JaroWinkler
 
 from dlocrl_models.names.matching import LONGEST_MATCH, find_matches, span_hashes
 from dlocrl_models.text.characters import key_hash
-from dlocrl_models.text.hash_index import build_index, find_all
+from dlocrl_models.text.hash_index import build_index, find_all, sieve_of
 from dlocrl_models.text.hashtags import WordSplitter
 from dlocrl_models.text.names import name_key, name_words
 from dlocrl_models.text.similarity import is_within_edits, jaro_winkler, new_edit_table
@@ -97,7 +97,8 @@ def test_hash_index_agrees_with_a_dictionary():
 def test_matches_are_all_the_runs_that_spell_an_alias(words):
     aliases = ["a", "ab", "abba", "bab"]
     tokens = tokenise([" ".join(words)])
-    matches = find_matches(tokens, build_index(key_hashes(aliases)))
+    index = build_index(key_hashes(aliases))
+    matches = find_matches(tokens, index, sieve_of(index))
     expected = [
         (first, stop, aliases.index(key))
         for first in range(len(words))

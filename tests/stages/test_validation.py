@@ -1,10 +1,13 @@
+import os
+import sys
+
 import pyarrow as pa
 import pytest
 
 from dlocrl.resources import resource_dir
 from dlocrl.schema.store import MENTIONS
 from dlocrl.stages.annotate.link_rates import Counts, collapsed_days, neighbours
-from dlocrl.validation import CheckFailedError, check_catalog_size
+from dlocrl.validation import CheckFailedError, check_catalog_size, gate
 from dlocrl.validation.gate import failures
 from dlocrl.validation.suites import suite_files
 
@@ -35,6 +38,18 @@ def test_a_failure_names_its_check_and_only_its_partition():
     assert list(found) == list(changes)[1:]
     assert all(f"suite: {name} (expect_" in message for name, message in found.items())
     assert [(result.name, len(result.failed)) for result in results] == [("mentions", 3)]
+
+
+def test_the_checker_s_process_is_replaced_if_it_dies(monkeypatch):
+    monkeypatch.delitem(sys.modules, "great_expectations", raising=False)
+    gate._process.cache_clear()
+    rows = pa.Table.from_pylist([GOOD | {"tweet_id": "1", "confidence": 1.5}], MENTIONS.arrow)
+    gate._process(os.getpid()).kill()
+    with pytest.raises(OSError, match="Great Expectations stopped"):
+        gate.failed_checks(MENTIONS, rows)
+    [failed] = gate.failed_checks(MENTIONS, rows)
+    assert failed.startswith("confidence is at least 0 and at most 1")
+    assert "great_expectations" not in sys.modules
 
 
 def test_only_a_sharply_smaller_catalogue_fails():

@@ -61,7 +61,7 @@ def _with_origin(
 def _checked(
     suites: list[SuiteResult], batches: Iterable[pa.Table], undated: str
 ) -> Iterator[tuple[str, pa.Table]]:
-    """Split rows that come sorted by day. The suite checks each batch while it is written, before any commit."""
+    """Split rows that come sorted by day. The suite checks each batch while it is being written."""
     with ThreadPoolExecutor(1) as background:
         for batch in regroup(batches, _TWEETS_PER_CHECK):
             rows = batch.select(TWEETS.arrow.names).cast(TWEETS.arrow)

@@ -31,7 +31,8 @@ def annotate(
     tracks: Sequence[Track] = TRACKS,
 ) -> Summary:
     """Store new dumps, then annotate what is pending, or `days` again. The summary is of the first track."""
-    alerts = ingest(workspace, tracks, [partial(_warm_up, workspace, track) for track in tracks[:1]])
+    warm_ups = [partial(_warm_up, workspace, track) for track in tracks if track.model.module]
+    alerts = ingest(workspace, tracks, warm_ups)
     with followed_by(lambda: raise_alerts(alerts)):
         try:
             items = plan(workspace, days, tracks)
@@ -45,7 +46,7 @@ def annotate(
 
 
 def _warm_up(workspace: Workspace, track: Track) -> None:
-    """Load the model's compiled code, which takes a second. What fails here will fail again, and be reported."""
+    """Load the model's compiled code, which takes a second. A failure here is reported when it recurs."""
     tweet = pa.table({"text": ["Lunch at Central Station"], "lat": [0.0], "lon": [0.0]})
     track.load(workspace, track.required(workspace), None)(tweet)
 
