@@ -6,14 +6,16 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
-from duckdb import DuckDBPyRelation
 from tabulate import tabulate
 
 from dlocrl.errors import DlocrlError
 from dlocrl.plain_text import json_text, one_line, spreadsheet_cell
 from dlocrl.workbook import write_workbook
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
 
 BATCH_ROWS = 2_000
 NUMBER_TYPES = ("int", "integer", "float", "double", "decimal")
@@ -34,7 +36,7 @@ def text_table(
     return table
 
 
-def write_table(result: DuckDBPyRelation, stream: TextIO) -> None:
+def write_table(result: "DuckDBPyRelation", stream: TextIO) -> None:
     """A long result repeats its header with each batch, rather than wait for the widest cell."""
     is_number = [kind.id.endswith(NUMBER_TYPES) for kind in result.types]
     batches = _text_batches(result)
@@ -43,14 +45,14 @@ def write_table(result: DuckDBPyRelation, stream: TextIO) -> None:
         stream.write("\n" + text_table(rows, result.columns, is_number) + "\n")
 
 
-def write_csv(result: DuckDBPyRelation, stream: TextIO) -> None:
+def write_csv(result: "DuckDBPyRelation", stream: TextIO) -> None:
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(spreadsheet_cell, result.columns))
     for rows in _text_batches(result):
         writer.writerows([cell and spreadsheet_cell(cell) for cell in row] for row in rows)
 
 
-def write_xlsx(result: DuckDBPyRelation, stream: TextIO) -> None:
+def write_xlsx(result: "DuckDBPyRelation", stream: TextIO) -> None:
     """Numbers, days and times stay what they are, but for ids. Everything else is text."""
     if stream.isatty():
         raise DlocrlError("XLSX is not text: name a file with --output.")
@@ -67,11 +69,11 @@ def _sheet_cast(name: str, kind: str) -> str:
     return JSON_CASTS.get(kind, "") if is_kept else "::VARCHAR"
 
 
-def write_jsonl(result: DuckDBPyRelation, stream: TextIO) -> None:
+def write_jsonl(result: "DuckDBPyRelation", stream: TextIO) -> None:
     stream.writelines(json_text(record) + "\n" for record in _records(result))
 
 
-def write_geojson(result: DuckDBPyRelation, stream: TextIO) -> None:
+def write_geojson(result: "DuckDBPyRelation", stream: TextIO) -> None:
     """A row with no point keeps its place as a feature with no geometry."""
     records = _records(_with_point(result, "[lon::DOUBLE, lat::DOUBLE]"))
     stream.write('{"type":"FeatureCollection","features":[')
@@ -83,7 +85,7 @@ def write_geojson(result: DuckDBPyRelation, stream: TextIO) -> None:
     stream.write("\n]}\n")
 
 
-def write_parquet(result: DuckDBPyRelation, stream: TextIO) -> None:
+def write_parquet(result: "DuckDBPyRelation", stream: TextIO) -> None:
     if stream.isatty():
         raise DlocrlError("Parquet is not text: name a file with --output.")
     # Only DuckDB's own writer keeps all of its types and adds GeoParquet's metadata, and it needs a file.
@@ -94,12 +96,12 @@ def write_parquet(result: DuckDBPyRelation, stream: TextIO) -> None:
             shutil.copyfileobj(written, stream.buffer)
 
 
-def write_geoparquet(result: DuckDBPyRelation, stream: TextIO) -> None:
+def write_geoparquet(result: "DuckDBPyRelation", stream: TextIO) -> None:
     located = _with_point(result, "('POINT(' || lon || ' ' || lat || ')')::GEOMETRY")
     write_parquet(located.select("* RENAME (_point AS geometry)"), stream)
 
 
-WRITERS: Mapping[str, Callable[[DuckDBPyRelation, TextIO], None]] = {
+WRITERS: Mapping[str, Callable[["DuckDBPyRelation", TextIO], None]] = {
     "table": write_table,
     "csv": write_csv,
     "xlsx": write_xlsx,
@@ -110,19 +112,19 @@ WRITERS: Mapping[str, Callable[[DuckDBPyRelation, TextIO], None]] = {
 }
 
 
-def _text_batches(result: DuckDBPyRelation) -> Iterator[list[tuple[str | None, ...]]]:
+def _text_batches(result: "DuckDBPyRelation") -> Iterator[list[tuple[str | None, ...]]]:
     """Full batches, however few rows DuckDB hands over at a time."""
     rows = _rows(result.select("COLUMNS(*)::VARCHAR"))
     while batch := list(islice(rows, BATCH_ROWS)):
         yield batch
 
 
-def _rows(result: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+def _rows(result: "DuckDBPyRelation") -> Iterator[tuple[Any, ...]]:
     for batch in result.to_arrow_reader(BATCH_ROWS):
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
-def _records(result: DuckDBPyRelation) -> Iterator[dict[str, Any]]:
+def _records(result: "DuckDBPyRelation") -> Iterator[dict[str, Any]]:
     # Selecting gives repeated column names a suffix, so that none is lost as a key.
     result = result.select("*")
     casts = (f"#{place}{JSON_CASTS.get(kind.id, '')}" for place, kind in enumerate(result.types, 1))
@@ -130,7 +132,7 @@ def _records(result: DuckDBPyRelation) -> Iterator[dict[str, Any]]:
         yield from batch.rename_columns(result.columns).to_pylist()
 
 
-def _with_point(result: DuckDBPyRelation, point: str) -> DuckDBPyRelation:
+def _with_point(result: "DuckDBPyRelation", point: str) -> "DuckDBPyRelation":
     if not {"lat", "lon"} <= {name.lower() for name in result.columns}:
         raise DlocrlError("A map needs columns named lat and lon: add them to the query.")
     is_on_earth = "abs(lat::DOUBLE) <= 90 AND abs(lon::DOUBLE) <= 180"

@@ -7,7 +7,7 @@ import os
 import platform
 import sys
 from importlib import import_module
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
@@ -17,8 +17,6 @@ def tune() -> None:
     # Imports and JSON make millions of objects and few cycles, so collecting often, or at exit, is wasted.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    # SciPy imports all that NumPy has.
-    defer("numpy.f2py", "numpy.testing")
     if platform.libc_ver()[0] == "glibc":
         # Each batch would hand its memory back to the system, and the next pay to have it zeroed.
         for option, megabytes in ((_M_TOP_PAD, 64), (_M_TRIM_THRESHOLD, 256), (_M_MMAP_THRESHOLD, 32)):
@@ -28,13 +26,20 @@ def tune() -> None:
 
 def do_without(package: str) -> None:
     """For a package that a library imports only if it is installed."""
-    sys.modules.setdefault(package, None)  # type: ignore[arg-type]
+
+    def find_spec(name: str, *_: object) -> None:
+        if name == package:
+            raise ModuleNotFoundError(name=name)
+
+    sys.meta_path.insert(0, SimpleNamespace(find_spec=find_spec))
 
 
 def defer(*modules: str) -> None:
     """Import these only when something of theirs is used."""
     for name in modules:
-        sys.modules.setdefault(name, _Deferred(name))
+        module, (parent, _, child) = sys.modules.setdefault(name, _Deferred(name)), name.rpartition(".")
+        if parent:
+            setattr(import_module(parent), child, module)
 
 
 class _Deferred(ModuleType):

@@ -1,6 +1,8 @@
 import io
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -213,6 +215,8 @@ def test_explain_shows_entities_once_they_are_switched_on(dlocrl, trained_worksp
     settings.write_text(settings.read_text() + "\n[entities]\nenabled = true\n")
     shown = dlocrl(trained_workspace, "explain", text).out
     assert "[Marina Bay Sands]" in shown and re.search(r"Obama +0 to 5 +person", shown)
+    command = [sys.executable, "-m", "dlocrl", f"--workspace={trained_workspace.root}", "explain", text]
+    assert subprocess.check_output(command, text=True) == shown
     first, *_ = json.loads(dlocrl(trained_workspace, "explain", "--entities", "--json", text).out)
     assert (first["mention"], first["type"], first["kb_title"]) == ("Obama", "person", None)
 

@@ -29,7 +29,9 @@ def script() -> None:
     """`main`, as a process of its own."""
     process.tune()
     if build_parser().parse_args().handler is commands.explain:
+        # Arrow and SciPy would import these, for a quarter of the command's time.
         process.do_without("pandas")
+        process.defer("numpy.f2py", "numpy.testing")
     sys.exit(main())
 
 

@@ -34,7 +34,7 @@ _CITY_TAGS = 3
 
 
 def aliases_of(
-    spelling: str, readable: str, is_popular: bool, is_guessed: bool, reader: NameReader
+    reader: NameReader, spelling: str, readable: str, is_popular: bool, is_guessed: bool
 ) -> Iterator[tuple[str, str, str]]:
     """(alias, key, source) for one spelling of a name, each key once, under its most trusted source.
 

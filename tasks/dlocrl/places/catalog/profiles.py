@@ -68,7 +68,7 @@ def build_profiles(
     spellings = _rows(
         database.table("spellings").aggregate("name, readable, bool_or(is_popular), bool_or(is_guessed)")
     )
-    aliases = ((spelling[0], *alias) for spelling in spellings for alias in aliases_of(*spelling, reader))
+    aliases = ((spelling[0], *alias) for spelling in spellings for alias in aliases_of(reader, *spelling))
     # Making aliases is Python's work, and leaves a core free to cut the comments into phrases.
     with database.cursor() as second, ThreadPoolExecutor(1) as thread:
         phrases = thread.submit(run_scripts, second, "phrases")

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -37,6 +38,10 @@ class Summary(msgspec.Struct):
     days: list[str] = []
     held_back: dict[str, str] = {}
 
+    def __add__(self, other: "Summary") -> "Summary":
+        counts = self.tweets + other.tweets, self.mentions + other.mentions
+        return Summary(*counts, self.days + other.days, self.held_back | other.held_back)
+
 
 def publish_track(
     workspace: Workspace, track: Track, work: WorkItem, accept_drift: bool, suites: list[SuiteResult]
@@ -50,12 +55,9 @@ def publish_track(
         drifted = {} if accept_drift else _drifted(workspace, track, work, made, suites)
         summary.held_back = drifted | failed
         for group in _in_groups({day: paths for day, paths in made.items() if day not in summary.held_back}):
-            new = lake.annotations(track.output).transact(
+            summary += lake.annotations(track.output).transact(
                 partial(_merge, workspace, track.output, work, group)
             )
-            summary.tweets += new.tweets
-            summary.mentions += new.mentions
-            summary.days += new.days
     # A drifted day's shards stay, so that accepting the change need not run the model again.
     for shard in (shard for shard in work.shards if shard.day not in drifted):
         location(workspace, track, work, shard).unlink(missing_ok=True)
@@ -158,7 +160,7 @@ def _merge(
     transaction: Transaction,
 ) -> Summary:
     """Other runs may have published or deleted since the plan, so each tweet's rows are chosen here."""
-    lake, schema, summary = workspace.lake, output.stored.arrow, Summary()
+    lake, schema = workspace.lake, output.stored.arrow
     old, tweets = transaction.files, lake.tweets.snapshot().files
     with open_engine(transaction.scratch / "spill") as connection:
         view_files(connection, "published", [old[day].location for day in made if day in old], schema)
@@ -179,19 +181,22 @@ def _merge(
         if len(numbers := dropped.get(location.name, ())) < rows:
             yield from (group.filter(~is_dropped) for group, is_dropped in marked(location, numbers))
 
-    def merged(day: str, sizes: Mapping[Path, int]) -> Iterator[pa.Table]:
+    def merged(day: str, sizes: Mapping[Path, int], summary: Summary) -> Iterator[pa.Table]:
         yield from kept(old[day].location, old[day].rows) if day in old else ()
         for rows in (rows for path, size in sizes.items() for rows in kept(path, size)):
             summary.tweets += rows["char_start"].null_count
             summary.mentions += len(rows) - rows["char_start"].null_count
             yield rows.set_column(schema.names.index("plan"), "plan", pa.repeat(work.number, len(rows)))
 
-    for day, paths in made.items():
-        sizes = {path: pq.read_metadata(path).num_rows for path in paths}
+    def merge_day(day: str) -> Summary:
+        sizes, summary = {path: pq.read_metadata(path).num_rows for path in made[day]}, Summary()
         has_new = any(len(dropped.get(path.name, ())) < size for path, size in sizes.items())
         if has_new or (day in old and old[day].name in dropped):
-            transaction.replace(day, merged(day, sizes))
+            transaction.replace(day, merged(day, sizes, summary))
             summary.days.append(day)
         elif any(sizes.values()):
             logger.info("Another run has published the %s of %s.", output.table.name, named_days([day]))
-    return summary
+        return summary
+
+    with ThreadPoolExecutor(2) as pool:
+        return sum(pool.map(merge_day, made), Summary())
