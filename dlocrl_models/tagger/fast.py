@@ -18,8 +18,7 @@ from dlocrl_models.text.vectors import add_means
 
 # Few enough that a step's gates stay in the processor's cache.
 TEXTS_PER_BLOCK = 192
-_NEAR_THRESHOLD = 0.5
-_MARGIN = 1
+_MARGIN = 2
 _RULED_OUT = -30.0
 _TANH_TERMS = (
     (55, 1485),
@@ -147,16 +146,15 @@ def _spread(offsets: Array, word: Array, to_neighbours: Array, hidden: Array, si
 
 @compiled
 def _windows(gate: Array, offsets: Array, threshold: float) -> tuple[Array, Array, Array]:
-    """Where a text has a token at the threshold: all that come near it, and a margin."""
+    """From each text's first token at the threshold to its last, with a margin."""
     first, stop = offsets[1:].copy(), offsets[:-1].copy()
-    is_passed = np.zeros(len(first), np.bool_)
     for text in range(len(first)):
         for token in range(offsets[text], offsets[text + 1]):
-            is_passed[text] |= gate[token] >= threshold
-            if gate[token] >= threshold * _NEAR_THRESHOLD:
+            if gate[token] >= threshold:
                 first[text] = min(first[text], max(token - _MARGIN, offsets[text]))
                 stop[text] = min(token + 1 + _MARGIN, offsets[text + 1])
-    return np.flatnonzero(is_passed), first[is_passed], stop[is_passed]
+    texts = np.flatnonzero(first < stop)
+    return texts, first[texts], stop[texts]
 
 
 @compiled
