@@ -52,7 +52,7 @@ class Plan(Struct, frozen=True):
         )
     )
     span_threshold: float = 0.5
-    share_lost_at_gate: float = 0.0018
+    share_lost_at_gate: float = 0.003
 
 
 def without(cities: Cities, city: str) -> Cities:

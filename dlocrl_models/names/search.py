@@ -206,23 +206,35 @@ def _merits(names: Spelt, key: Array, touched: Array, shared: Array, table: Arra
         shared[name] = 0
 
 
+@in_place
+def _best(merits: Array, best: Array) -> int:
+    """Fill `best` with the places of the highest merits, in order, and say how many there are."""
+    count = 0
+    for at in range(len(merits)):
+        if count < len(best) or merits[at] > merits[best[-1]]:
+            count = min(count + 1, len(best))
+            place = count - 1
+            while place and merits[best[place - 1]] < merits[at]:
+                best[place], place = best[place - 1], place - 1
+            best[place] = at
+    return count
+
+
 @compiled
 def _search(index: NameSearch, phrases: Spelt, threshold: float, depth: int) -> Array:
     """(found, 4), with the columns of `Found`."""
     shared, table = np.zeros(len(index.names.words), np.float32), new_edit_table()
-    found = [0.0 for _ in range(0)]
+    found, best = [0.0 for _ in range(0)], np.empty(NAMES_PER_SEARCH, np.int64)
     for phrase in range(len(phrases.words) - 1):
         key, terms = _key(phrases, phrase), _spelling_terms(phrases, phrase)
         touched = np.empty(len(terms) * depth, np.int32)
         touched = touched[: _sharing_terms(index, terms, depth, touched, shared)]
         merits = np.empty(len(touched))
         _merits(index.names, key, touched, shared, table, merits)
-        for _ in range(min(NAMES_PER_SEARCH, len(touched))):
-            at = int(merits.argmax())
+        for at in best[: _best(merits, best)]:
             similarity = _soft_tf_idf(index, phrases, phrase, touched[at])
             if merits[at] >= _EDITED - 1:
                 similarity = max(similarity, jaro_winkler(key, _key(index.names, touched[at])))
-            merits[at] = -np.inf
             if similarity >= threshold:
                 found.extend([float(phrase), float(touched[at]), similarity, 0.0])
         # An acronym is compared with the name's acronym, and the index holds only equal ones.

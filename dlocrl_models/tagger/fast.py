@@ -203,6 +203,24 @@ def tanh(x: np.float32) -> np.float32:
 
 
 @compiled
+def lstm_cells(gates: Array, cells: Array, outputs: Array) -> None:
+    """One step for each row of `gates`. All but the third gate come halved: sigmoid(x) = (1 + tanh(x / 2)) / 2."""
+    size, half = cells.shape[1], np.float32(0.5)
+    flat, by_gate = gates.reshape(-1), gates.reshape(len(gates), 4, size)
+    for i in range(len(flat)):
+        flat[i] = tanh(flat[i])
+    for row in range(len(gates)):
+        for i in range(size):
+            admit, keep = half + half * by_gate[row, 0, i], half + half * by_gate[row, 1, i]
+            cells[row, i] = keep * cells[row, i] + admit * by_gate[row, 2, i]
+        for i in range(size):
+            outputs[row, i] = half + half * by_gate[row, 3, i]
+    squashed, flat = outputs.reshape(-1), cells.reshape(-1)
+    for i in range(len(gates) * size):
+        squashed[i] *= tanh(flat[i])
+
+
+@compiled
 def _recur(
     origin: Array,
     step: int,
@@ -217,11 +235,11 @@ def _recur(
     emissions: Array,
 ) -> None:
     """One direction over texts sorted longest first. A row of `state` is the output, the pre-label and 1."""
-    size, half = len(to_tags), np.float32(0.5)
+    size = len(to_tags)
     cells, outputs = np.zeros((len(origin), size), np.float32), np.zeros((len(origin), size), np.float32)
     gates = np.empty((len(origin), 4 * size), np.float32)
     scores = np.empty((len(origin), to_tags.shape[1]), np.float32)
-    by_gate, active = gates.reshape(len(origin), 4, size), len(origin)
+    active = len(origin)
     for t in range(lengths[0]):
         while lengths[active - 1] <= t:
             active -= 1
@@ -237,15 +255,7 @@ def _recur(
             given = word[origin[row] + step * t]
             for i in range(4 * size):
                 gates[row, i] += word_gates[given, i]
-        flat = gates[:active].reshape(-1)
-        for i in range(len(flat)):
-            flat[i] = tanh(flat[i])
-        for row in range(active):
-            for i in range(size):
-                admit, keep = half + half * by_gate[row, 0, i], half + half * by_gate[row, 1, i]
-                cells[row, i] = keep * cells[row, i] + admit * by_gate[row, 2, i]
-            for i in range(size):
-                outputs[row, i] = (half + half * by_gate[row, 3, i]) * tanh(cells[row, i])
+        lstm_cells(gates[:active], cells, outputs)
         np.dot(outputs[:active], to_tags, scores[:active])
         for row in range(active):
             token = origin[row] + step * t + shift[row]

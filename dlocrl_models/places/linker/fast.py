@@ -7,7 +7,9 @@ import numpy as np
 
 from dlocrl_models.arrays import Array, columns, compiled, inlined
 from dlocrl_models.places.linker.features import LONGEST_CONTEXT, TIPS, TITLE, Pairs
-from dlocrl_models.tagger.fast import tanh
+from dlocrl_models.tagger.fast import lstm_cells, tanh
+
+_PAIRS_PER_BLOCK = 128
 
 
 class FastLinker:
@@ -119,28 +121,24 @@ def _recur(
     step: int,
     lengths: Array,
 ) -> Array:
-    """(steps of all the pairs, hidden size)"""
-    size, half = len(recurrent), np.float32(0.5)
-    states = np.zeros((len(shares), size), np.float32)
-    gates, cells = np.empty(4 * size, np.float32), np.empty(size, np.float32)
-    by_gate, at = gates.reshape(4, size), 0
-    for pair in range(len(origin)):
-        cells[:] = 0
-        for t in range(lengths[pair]):
-            given = word[origin[pair] + step * t]
-            for i in range(len(gates)):
-                gates[i] = shares[at] * word_gates[given, i] + bias[i]
-            for j in range(size if t else 0):
-                earlier = states[at - 1, j]
-                for i in range(len(gates)):
-                    gates[i] += earlier * recurrent[j, i]
-            for i in range(len(gates)):
-                gates[i] = tanh(gates[i])
-            for i in range(size):
-                cells[i] = (half + half * by_gate[1, i]) * cells[i] + (half + half * by_gate[0, i]) * by_gate[
-                    2, i
-                ]
-            for i in range(size):
-                states[at, i] = (half + half * by_gate[3, i]) * tanh(cells[i])
-            at += 1
+    """(steps of all the pairs, hidden size). The pairs advance together, so a step is one matrix product."""
+    size = len(recurrent)
+    states, first = np.empty((len(shares), size), np.float32), np.cumsum(lengths) - lengths
+    by_length = np.argsort(-lengths, kind="mergesort")
+    for at in range(0, len(by_length), _PAIRS_PER_BLOCK):
+        block = by_length[at : at + _PAIRS_PER_BLOCK]
+        cells, outputs = np.zeros((len(block), size), np.float32), np.zeros((len(block), size), np.float32)
+        gates, active = np.empty((len(block), 4 * size), np.float32), len(block)
+        for t in range(lengths[block[0]]):
+            while lengths[block[active - 1]] <= t:
+                active -= 1
+            np.dot(outputs[:active], recurrent, gates[:active])
+            for row in range(active):
+                given, share = word[origin[block[row]] + step * t], shares[first[block[row]] + t]
+                for i in range(4 * size):
+                    gates[row, i] += share * word_gates[given, i] + bias[i]
+            lstm_cells(gates[:active], cells, outputs)
+            for row in range(active):
+                for i in range(size):
+                    states[first[block[row]] + t, i] = outputs[row, i]
     return states
