@@ -127,10 +127,13 @@ def gate_losses(build: Build) -> None:
         encoder, pool = PlaceEncoder(KINDS, base.vectors, base.gazetteer), build.corpus.unlabelled(city)
         for name, part in (("pool", pool), ("prose", [tweet for tweet in pool if "@ " not in tweet.text])):
             inputs = encoder.inputs(encoder.examples(part))
-            kept, every = (len(recogniser.find(inputs).text) for recogniser in (base.recogniser, ungated))
+            kept, every = (
+                set(zip(found.first, found.stop, strict=True))
+                for found in (base.recogniser.find(inputs), ungated.find(inputs))
+            )
             passed = (ungated.gate(inputs) >= base.recogniser.config.gate_threshold).mean()
             print(
-                f"Gate, {city} {name}: passes {passed:.0%} of posts, loses {every - kept} of {every} mentions"
+                f"Gate, {city} {name}: passes {passed:.0%} of posts, loses {len(every - kept)} of {len(every)}"
             )
 
 

@@ -13,7 +13,7 @@ def time_python(*arguments: object) -> dict[str, float]:
     if status:
         sys.exit(f"{command} failed.")
     return {
-        "wall_s": round(time.perf_counter() - start, 1),
+        "wall_s": round(time.perf_counter() - start, 2),
         "cpu_s": round(usage.ru_utime + usage.ru_stime, 1),
         "peak_gb": round(usage.ru_maxrss / 2**20, 2),
     }

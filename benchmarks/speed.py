@@ -26,6 +26,7 @@ import numpy as np
 import psutil
 import pyarrow.parquet as pq
 from isal import igzip
+from processes import time_python
 
 import catalog
 from dlocrl.workspace import Workspace
@@ -33,6 +34,7 @@ from dlocrl_models.batches import usable_cores
 
 HERE = Path(__file__).parent
 PEER_TEXTS = 9_000
+TEXT = "Lunch at Bryant Park"
 PROFILE = {
     "name": "Sample", "screen_name": "sample", "location": "Here", "url": None, "description": "Words " * 20,
     "protected": False, "verified": False, "followers_count": 310, "friends_count": 280, "listed_count": 2,
@@ -68,6 +70,10 @@ def run(*arguments: object) -> Cost:
                 )
             except psutil.NoSuchProcess:
                 continue
+
+
+def against(rate: float, peer: float) -> str:
+    return f"{rate:,.0f} tweets/s, spaCy {peer:,.0f}: {rate / peer:.1f} times"
 
 
 def write_stream(texts: list[str], count: int, path: Path) -> None:
@@ -137,33 +143,59 @@ class Benchmark:
     def bulk_cost(self) -> Cost:
         return self.typical(self.bulk_file)
 
+    @cached_property
+    def bulk_peer(self) -> float:
+        return self.spacy_rate(self.bulk_file)
+
+    @cached_property
+    def ten_tweets(self) -> Path:
+        pq.write_table(pq.read_table(self.dense_file).slice(0, 10), self.scratch / "ten.parquet")
+        return self.scratch / "ten.parquet"
+
     def bulk(self) -> None:
-        peer, rate = (
-            self.spacy_rate(self.bulk_file),
-            pq.read_metadata(self.bulk_file).num_rows / self.bulk_cost.seconds,
-        )
-        print(f"bulk: {self.bulk_cost}; {rate:,.0f} tweets/s, spaCy {peer:,.0f}: {rate / peer:.1f} times")
+        rate = pq.read_metadata(self.bulk_file).num_rows / self.bulk_cost.seconds
+        print(f"bulk: {self.bulk_cost}; {against(rate, self.bulk_peer)}")
 
     def dense(self) -> None:
-        pq.write_table(pq.read_table(self.dense_file).slice(0, 10), self.scratch / "ten.parquet")
-        start_up, cost = self.typical(self.scratch / "ten.parquet"), self.typical(self.dense_file)
-        rate = pq.read_metadata(self.dense_file).num_rows / (cost.seconds - start_up.seconds)
+        tweets, start_up = pq.read_table(self.dense_file), self.typical(self.ten_tweets)
+        pq.write_table(tweets.drop_columns("created_at"), undated := self.scratch / "undated.parquet")
         peer = self.spacy_rate(self.dense_file)
+        for name, dump in (("as one partition", undated), ("as its 141 days", self.dense_file)):
+            cost = self.typical(dump)
+            rate = len(tweets) / (cost.seconds - start_up.seconds)
+            print(f"dense, {name}: {cost}; start-up aside {against(rate, peer)}")
+        print(f"backfill of those days: {run('-w', self.root, 'backfill', '2012-01-01', '2015-12-31')}")
+
+    def start(self) -> None:
+        cost, peer = self.typical(self.ten_tweets), self.python_seconds("-c", "import great_expectations")
         print(
-            f"dense: {cost}; ten tweets {start_up}; "
-            f"start-up aside {rate:,.0f} tweets/s, spaCy {peer:,.0f}: {rate / peer:.1f} times"
+            f"ten tweets: {cost}; {cost.seconds / peer:.2f} times `import great_expectations`, {peer:.2f} s"
         )
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", "import great_expectations"], check=True)
-        print(f"import great_expectations: {time.perf_counter() - start:.2f} s")
-        print(f"backfill of its 141 days: {run('-w', self.root, 'backfill', '2012-01-01', '2015-12-31')}")
+        call = f"from dlocrl.api import Pipeline; Pipeline({str(self.root)!r}).annotate({TEXT!r})"
+        for name, arguments in {
+            "explain": ("-m", "dlocrl", "-w", self.root, "explain", TEXT),
+            "a first call from Python, as a whole process": ("-c", call),
+            "--help": ("-m", "dlocrl", "--help"),
+        }.items():
+            print(f"{name}: {self.python_seconds(*arguments):.2f} s")
+        self.commands()
+
+    def python_seconds(self, *arguments: object) -> float:
+        return median(time_python(*arguments)["wall_s"] for _ in range(self.repeats))
+
+    def commands(self) -> None:
+        """The other commands, on whatever the workspace now holds."""
         for command in (
+            ["annotate"],
             ["status"],
-            ["report"],
             ["sql", "from top_venues limit 10"],
-            ["explain", "at Bryant Park"],
+            ["sql", "from mentions", "--output", self.scratch / "mentions.csv"],
+            ["report"],
+            ["review", "--queue", "measure", "--export", self.root / "sheet.xlsx"],
+            ["evaluate", self.city / "labels" / "dev.jsonl"],
+            ["forget", "--author", "7"],
         ):
-            print(f"{command[0]}: {run('-w', self.root, *command)}")
+            print(f"  {' '.join(map(str, command[:3]))}: {run('-w', self.root, *command)}")
 
     def dag(self) -> None:
         self.fresh()
@@ -175,17 +207,13 @@ class Benchmark:
         )
 
     def scale(self) -> None:
-        texts, costs = pq.read_table(self.bulk_file)["text"].to_pylist(), []
-        for times in (1, 10):
-            write_stream(texts, times * len(texts), dump := self.scratch / "stream.jsonl.gz")
-            self.fresh()
-            costs.append(self.annotate(dump))
-            print(
-                f"{times * len(texts):,} v1.1 tweets: {costs[-1]}; "
-                f"{costs[-1].seconds / self.bulk_cost.seconds:.1f} times bulk"
-            )
-        print(f"dense, into that store: {self.annotate(self.dense_file)}")
-        print(f"nothing new: {run('-w', self.root, 'annotate')}")
+        texts = pq.read_table(self.bulk_file)["text"].to_pylist()
+        write_stream(texts, count := 10 * len(texts), dump := self.scratch / "stream.jsonl.gz")
+        self.fresh()
+        cost = self.annotate(dump)
+        print(f"{count:,} v1.1 tweets: {cost}; {against(count / cost.seconds, self.bulk_peer)}")
+        print(f"  dense, into that store: {self.annotate(self.dense_file)}")
+        self.commands()
 
     def catalogue(self) -> None:
         workspace = Workspace.create(self.scratch / "million")
@@ -200,19 +228,9 @@ class Benchmark:
         cost = self.typical(self.bulk_file, workspace.root)
         print(f"bulk with it: {cost}; {self.bulk_cost.seconds / cost.seconds:.2f} of the speed")
 
-    def small(self) -> None:
-        command = [sys.executable, "-m", "dlocrl", "--help"]
-        seconds = []
-        for _ in range(5):
-            start = time.perf_counter()
-            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-            seconds.append(time.perf_counter() - start)
-        print(f"--help: {median(seconds):.2f} s")
-        subprocess.run([sys.executable, HERE / "queries.py"], check=True)
-
 
 def main() -> None:
-    parts = ["bulk", "dense", "dag", "scale", "catalogue", "small"]
+    parts = ["bulk", "dense", "start", "dag", "scale", "catalogue"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("workspace", type=Path)

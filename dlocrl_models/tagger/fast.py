@@ -204,7 +204,7 @@ def tanh(x: np.float32) -> np.float32:
 
 @compiled
 def lstm_cells(gates: Array, cells: Array, outputs: Array) -> None:
-    """One step for each row of `gates`. All but the third gate come halved: sigmoid(x) = (1 + tanh(x / 2)) / 2."""
+    """One step for each row of `gates`, whose sigmoid gates come halved."""
     size, half = cells.shape[1], np.float32(0.5)
     flat, by_gate = gates.reshape(-1), gates.reshape(len(gates), 4, size)
     for i in range(len(flat)):

@@ -71,7 +71,12 @@ def _plausible(times: pa.Array) -> pa.Array:
 
 
 def _written_as(spelling: str, text: pa.Array) -> pa.Array:
-    return pc.strptime(text, spelling, "s", error_is_null=True).cast(_SECONDS)
+    distinct = text.dictionary_encode()  # A stream has many posts a second.
+    return (
+        pc.strptime(distinct.dictionary, spelling, "s", error_is_null=True)
+        .cast(_SECONDS)
+        .take(distinct.indices)
+    )
 
 
 def _iso(text: pa.Array) -> pa.Array:

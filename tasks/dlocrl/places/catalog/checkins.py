@@ -48,8 +48,9 @@ _PARTS = pa.schema(
 
 def is_checkin(texts: pa.Array) -> pa.BooleanArray:
     """Whether an app wrote each text for a visit by its own author, which a retweet is not."""
-    is_template = pc.match_substring_regex(texts, _ANY_FORM)
-    return pc.and_not(is_template, pc.match_substring_regex(texts, r"(?:^|\s)RT @\w")).fill_null(False)
+    is_template = pc.match_substring_regex(texts, _ANY_FORM).fill_null(False)
+    is_retweet = pc.match_substring_regex(texts.filter(is_template), r"(?:^|\s)RT @\w")
+    return pc.replace_with_mask(is_template, is_template, pc.invert(is_retweet))
 
 
 def split_checkins(texts: pa.Array) -> pa.Table:
