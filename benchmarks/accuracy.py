@@ -132,9 +132,7 @@ def gate_losses(build: Build) -> None:
                 for found in (base.recogniser.find(inputs), ungated.find(inputs))
             )
             passed = (ungated.gate(inputs) >= base.recogniser.config.gate_threshold).mean()
-            print(
-                f"Gate, {city} {name}: passes {passed:.0%} of posts, loses {len(every - kept)} of {len(every)}"
-            )
+            print(f"Gate, {city} {name}: passes {passed:.0%}, loses {len(every - kept)} of {len(every)}")
 
 
 def main() -> None:

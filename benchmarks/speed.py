@@ -168,9 +168,7 @@ class Benchmark:
 
     def start(self) -> None:
         cost, peer = self.typical(self.ten_tweets), self.python_seconds("-c", "import great_expectations")
-        print(
-            f"ten tweets: {cost}; {cost.seconds / peer:.2f} times `import great_expectations`, {peer:.2f} s"
-        )
+        print(f"ten tweets: {cost}; {cost.seconds / peer:.2f} times the import of Great Expectations")
         call = f"from dlocrl.api import Pipeline; Pipeline({str(self.root)!r}).annotate({TEXT!r})"
         for name, arguments in {
             "explain": ("-m", "dlocrl", "-w", self.root, "explain", TEXT),
