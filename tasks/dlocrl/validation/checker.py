@@ -68,3 +68,4 @@ def main() -> None:
     _batch_definition()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         print(json.dumps(check(pa.ipc.open_stream(sys.stdin.buffer).read_all())), file=answers, flush=True)
+        pa.default_memory_pool().release_unused()

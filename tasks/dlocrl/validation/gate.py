@@ -57,18 +57,8 @@ def failures(results: list[SuiteResult], table: Table, parts: Mapping[str, pa.Ta
 
     The outcome is also added to `results`.
     """
-    found: dict[str, list[str]] = {}
-
-    def narrow(names: Sequence[str]) -> None:
-        failed = failed_checks(table, pa.concat_tables(parts[name] for name in names))
-        if failed and len(names) == 1:
-            found[names[0]] = failed
-        elif failed:
-            narrow(names[: len(names) // 2])
-            narrow(names[len(names) // 2 :])
-
+    found = _failed_parts(table, list(parts.items())) if parts else {}
     if parts:
-        narrow(list(parts))
         failed = sorted({check for checks in found.values() for check in checks})
         passed = len(_load_suite(table)["expectations"]) - len(failed)
         rows = sum(map(len, parts.values()))
@@ -76,6 +66,13 @@ def failures(results: list[SuiteResult], table: Table, parts: Mapping[str, pa.Ta
     return {
         name: f"{name} failed the {table.name} suite: {'; '.join(checks)}." for name, checks in found.items()
     }
+
+
+def _failed_parts(table: Table, parts: Sequence[tuple[str, pa.Table]]) -> dict[str, list[str]]:
+    failed, half = failed_checks(table, pa.concat_tables(rows for _, rows in parts)), len(parts) // 2
+    if failed and half:
+        return _failed_parts(table, parts[:half]) | _failed_parts(table, parts[half:])
+    return {parts[0][0]: failed} if failed else {}
 
 
 def _load_suite(table: Table) -> Any:

@@ -71,5 +71,6 @@ def _check(build: Build, alerts: Sequence[str]) -> None:
         raise DlocrlError("\n".join([*alerts, cause]))
     for table in TABLES:
         validate(build.suites, table, table_path(build.folder, table))
+        pa.default_memory_pool().release_unused()
     if build.current and not build.accept_drift:
         check_catalog_size(build.suites, places, count_places(build.current))
