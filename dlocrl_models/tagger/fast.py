@@ -18,7 +18,7 @@ from dlocrl_models.text.vectors import add_means
 
 # Few enough that a step's gates stay in the processor's cache.
 TEXTS_PER_BLOCK = 192
-_MARGIN = 2
+_MARGIN = 3
 _RULED_OUT = -30.0
 _TANH_TERMS = (
     (55, 1485),
@@ -59,18 +59,19 @@ class FastRecogniser:
             matrices = (*(matrix * halves for matrix in to_gates), emission.T)
             self._directions.append(tuple(np.ascontiguousarray(matrix) for matrix in matrices))
 
-    def emissions(self, inputs: Inputs, gate_threshold: float = 0.0) -> tuple[Array, Array]:
-        """(tokens, tags) for the texts that pass the gate, and which texts those are."""
+    def emissions(self, inputs: Inputs, gate_threshold: float = 0.0) -> tuple[Array, Windows]:
+        """(tokens, tags) for the tokens of each window in turn, and the windows."""
         tokens, (words, pre_labels) = inputs.tokens, self._read(inputs)
         windows = Windows(np.arange(len(tokens.offsets) - 1), tokens.offsets[:-1], tokens.offsets[1:])
         if gate_threshold:
-            windows = Windows(
-                *_windows(self._gate(tokens, words, pre_labels), tokens.offsets, gate_threshold)
-            )
+            gate = self._gate(tokens, words, pre_labels)
+            windows = Windows(*_windows(gate, tokens.offsets, gate_threshold))
         start, end = tokens.offsets[windows.text], tokens.offsets[windows.text + 1]
-        # From a token's number to its row in the result.
-        shift, bias = offsets_of(end - start)[:-1] - start, self._weights["emission.bias"]
-        emissions = np.tile(bias, ((end - start).sum(), 1))
+        rows, bias = offsets_of(windows.stop - windows.first), self._weights["emission.bias"]
+        emissions, bounds = (
+            np.tile(bias, (rows[-1], 1)),
+            np.stack([windows.first, windows.stop, rows[:-1]], 1),
+        )
         walks = (start, 1, start, windows.stop), (end - 1, -1, windows.first, end)
         for (from_word, recurrent, to_tags), (origin, step, low, high) in zip(
             self._directions, walks, strict=True
@@ -82,12 +83,13 @@ class FastRecogniser:
             for at in range(0, len(by_length), TEXTS_PER_BLOCK):
                 block = by_length[at : at + TEXTS_PER_BLOCK]
                 _recur(
-                    origin[block], step, lengths[block], shift[block], word, word_gates, pre_labels,
+                    origin[block], step, lengths[block], bounds[block], word, word_gates, pre_labels,
                     recurrent, to_tags, state, emissions,
                 )  # fmt: skip
-        for low, high in (start, windows.first), (windows.stop, end):
-            emissions[ranges(low + shift, high + shift)] = _RULED_OUT * (np.arange(len(bias)) > 0)
-        return emissions, windows.text
+        # No name may run on beyond a window.
+        cut_rows = np.concatenate([rows[:-1][windows.first > start], rows[1:][windows.stop < end] - 1])
+        emissions[cut_rows, 1:] += _RULED_OUT
+        return emissions, windows
 
     def gate(self, inputs: Inputs) -> Array:
         return self._gate(inputs.tokens, *self._read(inputs))
@@ -225,7 +227,7 @@ def _recur(
     origin: Array,
     step: int,
     lengths: Array,
-    shift: Array,
+    bounds: Array,
     word: Array,
     word_gates: Array,
     pre_labels: Array,
@@ -258,6 +260,6 @@ def _recur(
         lstm_cells(gates[:active], cells, outputs)
         np.dot(outputs[:active], to_tags, scores[:active])
         for row in range(active):
-            token = origin[row] + step * t + shift[row]
-            for tag in range(scores.shape[1]):
-                emissions[token, tag] += scores[row, tag]
+            token, first, stop = origin[row] + step * t, bounds[row, 0], bounds[row, 1]
+            for tag in range(scores.shape[1] if first <= token < stop else 0):
+                emissions[bounds[row, 2] + token - first, tag] += scores[row, tag]

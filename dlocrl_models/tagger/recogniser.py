@@ -56,12 +56,12 @@ class Recogniser:
         return likely_spans(self.emissions(inputs), inputs.tokens.offsets, self.chain, floor)
 
     def find(self, inputs: Inputs) -> Spans:
-        threshold, offsets = self.config.threshold, inputs.tokens.offsets
-        emissions, texts = self._fast.emissions(inputs, self.config.gate_threshold)
-        own_offsets = offsets_of(np.diff(offsets)[texts])
-        found = likely_spans(emissions, own_offsets, self.chain, threshold)
-        shift = (offsets[texts] - own_offsets[:-1])[found.text]
-        found = Spans(texts[found.text], found.first + shift, found.stop + shift, found.by_kind)
+        threshold = self.config.threshold
+        emissions, windows = self._fast.emissions(inputs, self.config.gate_threshold)
+        offsets = offsets_of(windows.stop - windows.first)
+        found = likely_spans(emissions, offsets, self.chain, threshold)
+        shift = (windows.first - offsets[:-1])[found.text]
+        found = Spans(windows.text[found.text], found.first + shift, found.stop + shift, found.by_kind)
         return best_spans(found, threshold)
 
     def confidence(self, spans: Spans) -> Array:

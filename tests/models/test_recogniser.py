@@ -6,7 +6,7 @@ import pytest
 import torch
 from torchcrf import CRF
 
-from dlocrl_models.arrays import values_of
+from dlocrl_models.arrays import ranges
 from dlocrl_models.places.features import PlaceEncoder
 from dlocrl_models.places.gazetteer.tables import KINDS
 from dlocrl_models.tagger.examples import Example, Label
@@ -65,14 +65,16 @@ def test_the_gate_changes_no_emission_that_it_keeps(annotator, encoder, labelled
     slow_gate = network_of(recogniser)(batch)[1][batch.mask].sigmoid().detach().numpy()
     np.testing.assert_allclose(fast.gate(inputs), slow_gate, atol=1e-4)
 
-    gated, passed = fast.emissions(inputs, 0.1)
-    assert passed.tolist() == [
-        text for text in texts if slow_gate[offsets[text] : offsets[text + 1]].max() >= 0.1
-    ]
-    tokens = values_of(offsets, passed)
-    is_kept = gated[:, 0] != 0
-    assert is_kept[slow_gate[tokens] >= 0.1].all() and not is_kept.all()
-    np.testing.assert_allclose(gated[is_kept], recogniser.emissions(inputs)[tokens[is_kept]], atol=5e-4)
+    gated, windows = fast.emissions(inputs, 0.1)
+    tokens = ranges(windows.first, windows.stop)
+    assert set(np.flatnonzero(slow_gate >= 0.1)) < set(tokens) < set(range(len(slow_gate)))
+    ungated, is_edge = (
+        recogniser.emissions(inputs)[tokens],
+        np.isin(tokens, [windows.first, windows.stop - 1]),
+    )
+    np.testing.assert_allclose(gated[~is_edge], ungated[~is_edge], atol=5e-4)
+    is_cut = is_edge & ~np.isin(tokens, [offsets, offsets - 1])
+    assert is_cut.any() and (gated[is_cut].argmax(axis=1) == 0).all()
 
 
 def test_confident_spans_are_those_that_pytorch_crf_decodes(annotator, encoder, labelled):
