@@ -82,7 +82,7 @@ services:
 
   prepare:
     <<: *airflow
-    command: python -m dlocrl.airflow.prepare
+    command: python -m dlocrl.airflow prepare
     environment:
       <<: *environment
       DLOCRL_ADMIN_PASSWORD: ${DLOCRL_ADMIN_PASSWORD:?run make .env}
@@ -102,21 +102,21 @@ services:
 
   scheduler:
     <<: *airflow
-    command: airflow scheduler --skip-serve-logs
+    command: python -m dlocrl.airflow scheduler --skip-serve-logs
     depends_on:
       # A task that starts before the API server answers loses a try.
       api-server:
         condition: service_healthy
     healthcheck:
       <<: *health
-      test: airflow jobs check --job-type SchedulerJob --local
+      test: python -m dlocrl.airflow jobs check --job-type SchedulerJob --local
 
   dag-processor:
     <<: *airflow
     command: python -m dlocrl.airflow dag-processor
     healthcheck:
       <<: *health
-      test: airflow jobs check --job-type DagProcessorJob --local
+      test: python -m dlocrl.airflow jobs check --job-type DagProcessorJob --local
 
   # Training and backfills hold one slot each, so a third is always left for the nightly run.
   worker:

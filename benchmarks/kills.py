@@ -33,8 +33,9 @@ from dlocrl.sample import add_entities, write_sample
 from dlocrl.workspace import Workspace
 
 # Commands start from a process that has done the slow imports, so that kills fall in the work itself.
+SLOW_MODULES = ("dlocrl_models.places.annotator", "dlocrl.places.catalog.build", "dlocrl.report")
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["__main__", "great_expectations", "dlocrl_models.places.annotator"])
+PROCESSES.set_forkserver_preload(["__main__", "great_expectations", *SLOW_MODULES])
 
 # Version names and reading times differ between any two runs.
 QUERIES = {

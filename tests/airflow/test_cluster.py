@@ -29,6 +29,18 @@ from support import copy_workspace
 
 ROOT = Path(__file__).parents[2]
 VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)(?::-([^}]*)|:\?[^}]*)?\}")
+ONE_TASK_HANGS = """
+import contextlib, os, time
+
+def hang_once(context):
+    with contextlib.suppress(FileExistsError):
+        os.mkdir(__file__ + ".hung")
+        time.sleep(3600)
+
+def task_policy(task):
+    if task.task_id == "annotate":
+        task.on_execute_callback = [hang_once]
+"""
 
 
 def test_the_celery_executor_imports_with_the_locked_celery(tmp_path):
@@ -86,11 +98,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_annotate(
         folders = [f"{variable}={own}" for variable in ("XDG_CACHE_HOME", "TMPDIR")] if node else []
         services.start(node or name, ["env", *folders, *shlex.split(compose[name]["command"]), *naming])
 
-    def running_annotation():
-        """And none is queued: Airflow takes ten minutes to miss one that a dead worker had not begun."""
-        states = {task["state"] for task in airflow.tasks("annotate_tweets") if task["task_id"] == "annotate"}
-        return "running" in states and states <= {"running", "success"}
+    def only_one_task_is_left():
+        """Airflow takes ten minutes to miss a task that a dead worker had received but not begun."""
+        states = [task["state"] for task in airflow.tasks("annotate_tweets") if task["task_id"] == "annotate"]
+        is_trained = [run["state"] for run in airflow.runs("train_models")] in (["success"], ["failed"])
+        return is_trained and [state for state in states if state != "success"] == ["running"]
 
+    write_file(tmp_path / "config" / "airflow_local_settings.py", ONE_TASK_HANGS.encode())
     with Services(tmp_path / "services", environment) as services:
         airflow.check_processes = services.check
         services.run("prepare", shlex.split(compose["prepare"]["command"]))
@@ -103,7 +117,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_annotate(
         airflow.sign_in(environment["DLOCRL_ADMIN_PASSWORD"])
 
         # Nothing is triggered: a first start must get from an empty store to mentions by itself.
-        airflow.wait_for(running_annotation)
+        airflow.wait_for(only_one_task_is_left)
         victims = airflow.family(services.running.pop("first"))
         for process in victims:
             with suppress(psutil.NoSuchProcess):

@@ -62,6 +62,8 @@ def ended(process):
     return process.returncode, messages
 
 
+# Waiting for that fixture spares this test from compiling the same code beside it.
+@pytest.mark.usefixtures("annotated_original")
 def test_kills_lose_and_double_nothing(trained_original, anywhere):
     options = ["--kills", "4", "--workspace", trained_original.root, "--under", str(anywhere)]
     result = subprocess.run([sys.executable, KILLS, *options], capture_output=True, text=True)

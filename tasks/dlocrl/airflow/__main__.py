@@ -1,10 +1,11 @@
-"""`python -m dlocrl.airflow` is the `airflow` command, for services whose tasks are to start at once.
+"""`python -m dlocrl.airflow` is the `airflow` command with a quicker start, and with `prepare`.
 
 A task is forked from the scheduler or from a Celery worker, and a DAG file is parsed in a fork of the DAG
 processor. What the service has imported, they need not. It must run nothing of those libraries: a fork hangs
 on the threads that they would start.
 """
 
+import atexit
 import gc
 import sys
 from importlib import import_module
@@ -17,17 +18,25 @@ FOR_TASKS = (
     *("duckdb", "great_expectations", "dlocrl.report"),
     *(track.model.module for track in TRACKS if track.model.module),
 )
-PRELOADED = {"dag-processor": FOR_DAG_FILES, "scheduler": FOR_TASKS, "celery": FOR_TASKS}
 
 
 def main() -> None:
     # Imports make millions of objects and few cycles. Collecting as often as by default doubles their time.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from airflow.__main__ import main as airflow
+    from airflow.configuration import conf
 
-    for module in PRELOADED.get("".join(sys.argv[1:2]), ()):
+    command = "".join(sys.argv[1:2])
+    runs_tasks = "scheduler" if conf.get("core", "executor") == "LocalExecutor" else "celery"
+    for module in {"dag-processor": FOR_DAG_FILES, runs_tasks: FOR_TASKS}.get(command, ()):
         import_module(module)
-    airflow()  # type: ignore[no-untyped-call]
+    if command == "prepare":
+        from dlocrl.airflow.prepare import prepare
+
+        prepare()
+    else:
+        airflow()  # type: ignore[no-untyped-call]
 
 
 if __name__ == "__main__":

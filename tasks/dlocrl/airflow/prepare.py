@@ -1,4 +1,4 @@
-"""`python -m dlocrl.airflow.prepare` readies Airflow's database, pools and password. Safe to repeat."""
+"""`python -m dlocrl.airflow prepare` readies Airflow's database, pools and password. Safe to repeat."""
 
 import json
 import os
@@ -22,7 +22,3 @@ def prepare() -> None:
         path = Path(conf.get_mandatory_value("core", "simple_auth_manager_passwords_file"))
         path.touch(mode=0o600)
         path.write_text(json.dumps({"admin": password}), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    prepare()

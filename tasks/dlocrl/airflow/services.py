@@ -24,8 +24,7 @@ from dlocrl.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 PASSWORD_VARIABLE = "DLOCRL_ADMIN_PASSWORD"
-PYTHON_MODULE = (sys.executable, "-P", "-m")
-AIRFLOW = (*PYTHON_MODULE, "dlocrl.airflow")
+AIRFLOW = (sys.executable, "-P", "-m", "dlocrl.airflow")
 STOP_GRACE_S = 8
 POLL_S = 0.5
 
@@ -123,7 +122,7 @@ def _serve(workspace: Workspace, home: Path, port: int) -> None:
 
     logger.info("Starting Airflow. Its logs are in %s", home / "logs")
     with Services(home / "logs", environment) as services:
-        services.run("set-up", (*PYTHON_MODULE, "dlocrl.airflow.prepare"))
+        services.run("set-up", (*AIRFLOW, "prepare"))
         services.start("api-server", (*AIRFLOW, "api-server"))
         services.start("dag-processor", (*AIRFLOW, "dag-processor"))
         # A task that starts before the API server answers loses a try.
