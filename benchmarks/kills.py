@@ -29,13 +29,18 @@ from deltalake.fs import DeltaStorageHandler
 
 from dlocrl.cli import main as dlocrl
 from dlocrl.lake.locations import Location, list_files, locate, remove_folder, write_file
+from dlocrl.process import tune
 from dlocrl.sample import add_entities, write_sample
 from dlocrl.workspace import Workspace
 
 # Commands start from a process that has done the slow imports, so that kills fall in the work itself.
-SLOW_MODULES = ("dlocrl_models.places.annotator", "dlocrl.places.catalog.build", "dlocrl.report")
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["__main__", "great_expectations", *SLOW_MODULES])
+PROCESSES.set_forkserver_preload(
+    [
+        *("great_expectations", "dlocrl_models.places.annotator", "dlocrl.places.catalog.build"),
+        *("dlocrl.cli", "dlocrl.report", "dlocrl.sample", "dlocrl.stages.merging", "dlocrl.stages.upgrade"),
+    ]
+)
 
 # Version names and reading times differ between any two runs.
 QUERIES = {
@@ -54,6 +59,7 @@ Rows = dict[str, Counter[tuple[Any, ...]]]
 
 def command(arguments: list[str], fatal_step: int | None, steps: Any) -> None:
     """A step is a commit, or the instant before a file appears or goes: the likeliest to show a fault."""
+    tune()
     numbers = count(1)
 
     def step() -> None:

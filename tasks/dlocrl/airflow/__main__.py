@@ -5,11 +5,10 @@ processor. What the service has imported, they need not. It must run nothing of 
 on the threads that they would start.
 """
 
-import atexit
-import gc
 import sys
 from importlib import import_module
 
+from dlocrl import process
 from dlocrl.stages.tracks import TRACKS
 
 FOR_DAG_FILES = ("dlocrl.airflow.wiring", "dlocrl.stages.build", "dlocrl.stages.train")
@@ -21,9 +20,7 @@ FOR_TASKS = (
 
 
 def main() -> None:
-    # Imports make millions of objects and few cycles. Collecting as often as by default doubles their time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    process.tune()
     from airflow.__main__ import main as airflow
     from airflow.configuration import conf
 

@@ -36,7 +36,7 @@ class Pin(msgspec.Struct):
 
 
 class Shelf(msgspec.Struct):
-    """A row of the registry: the versions of one kind of artifact, oldest first."""
+    """The registry's row for one kind of artifact. `schema.store.REGISTRY` describes its fields."""
 
     kind: str
     current: str | None = None
@@ -69,7 +69,7 @@ class Shelf(msgspec.Struct):
 
 
 class Shelves(dict[str, Shelf]):
-    """`commit` is the number of the commit that a change will be, which orders runs without a clock."""
+    """The registry's rows by kind. During an update, `commit` is the table version that it will write."""
 
     commit = 0
 
@@ -128,7 +128,7 @@ class Registry:
 
     @contextmanager
     def unless_revised(self, seen: Shelf) -> Iterator[None]:
-        """A failure is a conflict if the shelf has changed, since the winner clears old folders away."""
+        """Raise a failure as `ConflictError` if the shelf has changed: its old folders may be gone."""
         try:
             yield
         except Exception:
@@ -165,7 +165,7 @@ class Registry:
         def commit(shelves: Shelves) -> None:
             shelf = unchanged(shelves)
             change(shelf, names, shelves.commit)
-            # Every other upload began from the generation that ends here, and so is bound to fail.
+            # Other uploads began in the old generation and can no longer commit, so they may be swept.
             shelf.generation, shelf.uploads = shelf.generation + 1, []
 
         if names:

@@ -1,7 +1,8 @@
 """Delta tables with one Parquet file for each partition, changed only by transactions.
 
-A transaction commits as the version after the one that it read, or starts again. A file is named for its
-partition and that version, so one that is not live once the table has reached its version never will be.
+A transaction commits as the version after the one that it read, or starts again. A file is named
+`<partition>_<version>_<token>.parquet`. If the table has reached that version and does not list the file, it
+was replaced or its commit failed, and it is dead: safe to remove.
 """
 
 import os
