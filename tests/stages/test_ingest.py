@@ -10,8 +10,9 @@ import pytest
 from dlocrl.lake import tables
 from dlocrl.lake.inbox import visible_files
 from dlocrl.settings import Settings
-from dlocrl.stages import ingest
+from dlocrl.stages import ingest, merging
 from dlocrl.stages.train.sampling import unlabelled_tweets
+from dlocrl.validation import CheckFailedError, gate
 from support import FIRST, City, delete, holders, new_workspace, post
 
 
@@ -93,6 +94,23 @@ def test_a_refused_file_fails_one_run_and_is_shown_until_it_goes(city, caplog):
     bad.unlink()
     city.ingest()
     assert city.ask("FROM rejects") == []
+
+
+@pytest.mark.parametrize("bad", [0, 5])
+def test_a_failed_check_of_the_first_or_last_batch_stores_no_tweet(city, monkeypatch, bad):
+    monkeypatch.setattr(merging, "_TWEETS_PER_CHECK", 2)
+    posts = [post(number) for number in range(6)]
+    city.drop("a.jsonl", posts)
+
+    def failed_checks(table, rows):
+        return ["a check"] if posts[bad]["id_str"] in rows["tweet_id"].to_pylist() else []
+
+    with monkeypatch.context() as patch, pytest.raises(CheckFailedError, match="No new tweet was stored"):
+        patch.setattr(gate, "failed_checks", failed_checks)
+        city.ingest()
+    assert city.ask("SELECT count(*) FROM tweets") == [(0,)]
+    city.ingest()
+    assert city.ask("SELECT count(*) FROM tweets") == [(6,)]
 
 
 def test_many_bad_rows_fail_the_run_and_a_few_do_not(city):

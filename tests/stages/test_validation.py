@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 
 import pyarrow as pa
@@ -50,6 +51,20 @@ def test_the_checker_s_process_is_replaced_if_it_dies(monkeypatch):
     [failed] = gate.failed_checks(MENTIONS, rows)
     assert failed.startswith("confidence is at least 0 and at most 1")
     assert "great_expectations" not in sys.modules
+
+
+def test_a_program_that_forks_keeps_its_checker_and_ends():
+    script = """
+import os, pathlib, sys
+from dlocrl.validation import gate
+sys.path.append(pathlib.Path("helpers"))
+gate.start_checker()
+if not (child := os.fork()):
+    sys.exit()
+os.waitpid(child, 0)
+assert gate._process(os.getpid()).poll() is None
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
 
 
 def test_only_a_sharply_smaller_catalogue_fails():

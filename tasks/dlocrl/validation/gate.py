@@ -107,16 +107,17 @@ def _process(owner_pid: int) -> Any:
     if "great_expectations" in sys.modules:
         return None
     command = [sys.executable, "-P", "-c", f"from {checker.__name__} import main; main()"]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=environment)
     atexit.register(_stop, process)
     return process
 
 
 def _stop(process: Any) -> None:
+    """It reads nothing more: a fork runs this as it exits too, and would wait on its parent's checker."""
     atexit.unregister(_stop)
-    process.kill()
-    process.communicate()
+    with suppress(BrokenPipeError), process:
+        process.kill()
 
 
 def _ask(process: Any, rows: pa.Table) -> list[str]:
