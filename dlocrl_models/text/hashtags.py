@@ -9,7 +9,7 @@ import numpy as np
 from dlocrl_models.arrays import Array, compiled
 from dlocrl_models.text import characters
 from dlocrl_models.text.characters import ALPHABET, HASH_BASE, Alphabet, code_points
-from dlocrl_models.text.hash_index import ABSENT, build_index, find, find_sieved, sieve_of
+from dlocrl_models.text.hash_index import ABSENT, NO_SIEVE, build_index, find, find_sieved, sieve_of
 
 _CASE_RUN = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+(?:st|nd|rd|th)?")
 _LONGEST_PIECE = 20
@@ -46,7 +46,9 @@ class Vocabulary(NamedTuple):
 
     def split(self, codes: Array, offsets: Array, unknown_cost: float) -> Pieces:
         """The cheapest pieces of each word. A stretch outside the vocabulary costs more the longer it is."""
-        return Pieces(*_split(codes, offsets, self.hash_index, self.costs, unknown_cost, ALPHABET))
+        # Making a sieve reads the whole index, which only many words repay.
+        sieve = sieve_of(self.hash_index) if 100 * len(codes) > len(self.hash_index) else NO_SIEVE
+        return Pieces(*_split(codes, offsets, self.hash_index, sieve, self.costs, unknown_cost, ALPHABET))
 
 
 class WordSplitter:
@@ -78,14 +80,20 @@ def _folded_hashes(codes: Array, offsets: Array, folded: Array) -> Array:
 
 @compiled
 def _split(
-    codes: Array, offsets: Array, index: Array, costs: Array, unknown_cost: float, alphabet: Alphabet
+    codes: Array,
+    offsets: Array,
+    index: Array,
+    sieve: Array,
+    costs: Array,
+    unknown_cost: float,
+    alphabet: Alphabet,
 ) -> tuple[Array, ...]:
     wholes = _folded_hashes(codes, offsets, alphabet.folded)
     piece_offsets, word_costs = np.zeros(len(offsets), np.int64), np.zeros(len(wholes), np.float32)
     rows, ends = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
     best = np.zeros(_LONGEST_WORD + 1)
     best_start, best_row = np.zeros(_LONGEST_WORD + 1, np.int64), np.zeros(_LONGEST_WORD + 1, np.int64)
-    count, sieve = 0, sieve_of(index)
+    count = 0
     for word in range(len(wholes)):
         letters = codes[offsets[word] : min(offsets[word + 1], offsets[word] + _LONGEST_WORD)]
         whole = find(index, wholes[word])
