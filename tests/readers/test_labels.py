@@ -147,18 +147,34 @@ def test_exports_of_labelling_tools(saved, export):
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
 @given(
     st.lists(st.lists(st.sampled_from(["😀", "😀😀", "at", "é"]), max_size=5), min_size=1, max_size=4),
-    st.booleans(),
+    st.sampled_from([("utf-32-le", ""), ("utf-16-le", "UTF-16 units"), ("utf-8", "UTF-8 bytes")]),
 )
-def test_offsets_in_either_unit_give_the_same_spans(saved, openings, is_utf16):
-    def record(opening):
-        before = "".join(f"{word} " for word in opening)
-        start = len(before.encode("utf-16-le")) // 2 if is_utf16 else len(before)
-        return json.dumps(
-            {"text": f"{before}Lau Pa Sat and then home", "mentions": [{"start": start, "end": start + 10}]}
-        )
+def test_offsets_in_any_unit_give_the_same_spans(saved, openings, counting):
+    encoding, unit = counting
+    texts = [" ".join([*opening, "Lau Pa Sat and then home"]) for opening in [*openings, ["😀"]]]
+    labels = read_labels(saved("\n".join(labelled(text, "Lau Pa Sat", encoding) for text in texts)))
+    assert named(labels) == ["Lau Pa Sat"] * len(texts)
+    assert [unit in warning for warning in labels.warnings] == [True] * bool(unit)
 
-    labels = read_labels(saved("\n".join(map(record, [*openings, ["😀"]]))))
-    assert {tweet.text[one.start : one.end] for tweet in labels.tweets for one in tweet.mentions} == {
-        "Lau Pa Sat"
-    }
-    assert ["UTF-16" in warning for warning in labels.warnings] == [True] * is_utf16
+
+@pytest.mark.parametrize("encoding", ["utf-32-le", "utf-8"])
+def test_offsets_in_a_script_with_no_spaces(saved, encoding):
+    texts = ["去上野公园看樱花今天的天气非常好所以人也特别多", "今天下午我们在上野公园见面"]
+    labels = read_labels(saved("\n".join(labelled(text, "上野公园", encoding) for text in texts)))
+    assert named(labels) == ["上野公园"] * 2
+
+
+def test_a_span_that_fits_bytes_by_chance_follows_its_file(saved):
+    spans = [("it’s at Lau Pa Sat", "Lau Pa Sat")] * 2 + [("it’s #atZoo!!", "Zoo!!")]
+    labels = read_labels(saved("\n".join(labelled(*span, "utf-32-le") for span in spans)))
+    assert (named(labels), labels.warnings) == ([name for _, name in spans], [])
+
+
+def labelled(text, name, encoding):
+    at, unit_bytes = text.index(name), len(" ".encode(encoding))
+    start, end = (len(text[:edge].encode(encoding)) // unit_bytes for edge in (at, at + len(name)))
+    return json.dumps({"text": text, "mentions": [{"start": start, "end": end}]})
+
+
+def named(labels):
+    return [tweet.text[one.start : one.end] for tweet in labels.tweets for one in tweet.mentions]

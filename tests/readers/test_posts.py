@@ -393,3 +393,28 @@ def test_a_retweet_names_its_original_and_a_quote_does_not(posts, content):
         [True, "5", "6"],
         [False, None, None],
     ]
+
+
+@pytest.mark.parametrize("page", ['{"data": %s}', '{"entries": %s}'])
+def test_a_page_that_is_nested_too_deep_names_the_limit(posts, page):
+    deep = json.dumps({"tweet_results": {"result": V1 | {"id_str": "2"}}})
+    for _ in range(limits.JSON_DEPTH + 2):
+        deep = page % deep
+    read = posts(jsonl(V1) + deep + "\n")
+    assert read.column("tweet_id") == ["1"]
+    assert read.rejects == [{"line": 2, "reason": "the page is nested deeper than 100 levels"}]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "limit"),
+    [
+        ("user", "{'id': 7, 'more': " + "[" * 101 + "]" * 101 + "}", "100 levels"),
+        ("created_at", "16 March 2021" + " " * 50 + "12:00", "60 characters"),
+        ("source", "a" * 501, "500 characters"),
+    ],
+    ids=["object", "time", "app"],
+)
+def test_a_cell_past_a_limit_draws_a_warning_that_names_it(posts, column, cell, limit):
+    read = posts(f'id,text,{column}\n1,a,"{cell}"\n')
+    assert read.column("text") == ["a"]
+    assert sum(limit in warning for warning in read.warnings) == 1

@@ -180,6 +180,16 @@ def test_geometry_in_a_cell(venues, cell):
     assert (read.column("lat") + read.column("lon"), read.warnings) == (pytest.approx([1.5, 103.5]), [])
 
 
+@pytest.mark.parametrize("form", ["wkt", "wkb", "hex"])
+def test_collections_nested_too_deep_for_geos_are_not_read(venues, parquet, form):
+    depth = 100_000
+    wkb = struct.pack("<BII", 1, 7, 1) * depth + struct.pack("<BIdd", 1, 1, 103.5, 1.5)
+    wkt = "GEOMETRYCOLLECTION(" * depth + "LINESTRING(103 1, 104 2)" + ")" * depth
+    read = venues(parquet(name=["Zoo"], geometry=[{"wkt": wkt, "wkb": wkb, "hex": wkb.hex()}[form]]))
+    assert read.column("lat") == [None]
+    assert "over 9 collections" in read.warnings[0]
+
+
 def test_another_coordinate_system(venues, parquet):
     x, y = 28001.642, 38744.572  # Singapore's grid counts from here.
     square = shapely.box(x - 10, y - 10, x + 10, y + 10)

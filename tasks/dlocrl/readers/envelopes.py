@@ -23,6 +23,10 @@ _PAGES = (
 _included = path("includes.tweets includes.posts")
 
 
+class TooDeepError(Exception):
+    """A page is nested deeper than `limits.JSON_DEPTH`."""
+
+
 def contents(record: Json, text_keys: Collection[str], depth: int = 0) -> Contents:
     """`text_keys` are those under which a loose post keeps its text."""
     if known := x.api_format(record):
@@ -37,7 +41,9 @@ def contents(record: Json, text_keys: Collection[str], depth: int = 0) -> Conten
         yield Other.LOOSE_POST, own | first_object(record.get("properties"))
     elif _has_text(record, text_keys):
         yield Other.LOOSE_POST, record
-    elif depth < limits.JSON_DEPTH and (items := _page_items(record)) is not None:
+    elif depth > limits.JSON_DEPTH:
+        raise TooDeepError
+    elif (items := _page_items(record)) is not None:
         if not items:
             yield Skip(), record
         for item in items:
@@ -74,6 +80,8 @@ def _timeline_posts(value: object, depth: int) -> Iterator[object]:
         found := value.get("tweet_results") or value.get("tweetResult"), dict
     ):
         yield found.get("result", {"__typename": "TweetUnavailable"})
-    elif isinstance(value, dict | list) and depth < limits.JSON_DEPTH:
+    elif depth > limits.JSON_DEPTH:
+        raise TooDeepError
+    elif isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
             yield from _timeline_posts(child, depth + 1)

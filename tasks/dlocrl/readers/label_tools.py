@@ -1,9 +1,11 @@
-"""Takes the exports of Label Studio, doccano and Prodigy, and offsets as a browser counts them."""
+"""Takes the exports of Label Studio, doccano and Prodigy, and offsets in UTF-16 units or bytes."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from dlocrl.readers import printed
+from dlocrl.readers import limits, printed
 from dlocrl.readers.containers import Member
 from dlocrl.readers.json_records import Found, Json, first_object, objects, path
 from dlocrl.readers.records import Reject, header_key
@@ -12,6 +14,11 @@ from dlocrl.readers.tables import Headers, table_chunks
 _SPAN_KEYS = ("spans", "entities", "label", "labels", "ner", "annotations")
 _start, _end = path("start start_offset"), path("end end_offset")
 _kind = path("labels.0 label type")
+_CODE_POINTS, _UTF16 = "code points", "UTF-16 units"
+_ENCODINGS = {_UTF16: "utf-16-le", "UTF-8 bytes": "utf-8"}
+_FITS = 2
+# Thai, Lao, Burmese, Khmer, Chinese, Japanese, and Korean, whose particles join the name before them.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\ud7a3]")
 
 
 def with_mentions(record: Json) -> Json:
@@ -49,7 +56,7 @@ def table_records(member: Member) -> Iterator[Found | Reject]:
         rows = zip(chunk.lines, *(chunk.first(keys).to_pylist() for keys in wanted), strict=True)
         for line, annotation, tweet_id, text, cell in rows:
             if (spans := printed.parse(cell or "[]")) is None:
-                yield Reject(line, "the spans cannot be read")
+                yield Reject(line, f"the spans are {printed.UNREADABLE}")
             else:
                 yield line, _spans_only({"id": tweet_id, "text": text}, spans) if annotation else {}, 0
 
@@ -79,29 +86,50 @@ def _span(span: object) -> Json:
     return first_object(span)
 
 
-def move_to_code_points(records: list[Json]) -> bool:
-    """Whether any offsets counted UTF-16 units, in which an emoji is two.
+def move_to_code_points(records: list[Json]) -> list[str]:
+    """Rewrite offsets that were counted in another unit, and return the names of those units.
 
-    Most spans fit their words in just one way of counting. Where they do not, a record follows its file.
+    Most spans fit their words in just one unit. Where they do not, a record follows its file.
     """
-    doubtful = []
+    doubtful, votes = [], Counter[str]()
     for record in records:
-        text, given = record["text"], record.get("mentions")
-        if text and max(text) > "\uffff" and given and given == objects(given):
-            units = [at for at, char in enumerate(text + " ") for _ in range(1 + (char > "\uffff"))]
-            moved = [mention | _edges(mention, units) for mention in given]
-            fits_given, fits_moved = (all(fits(text, one) for one in spans) for spans in (given, moved))
-            doubtful.append((record, moved, fits_moved - fits_given))
-    is_utf16 = sum(vote for *_, vote in doubtful) > 0
-    for record, moved, vote in doubtful:
-        if vote > 0 or (vote == 0 and is_utf16):
-            record["mentions"] = moved
-    return any(vote > 0 for *_, vote in doubtful)
+        text, given = record["text"] or "", record.get("mentions")
+        if not text.isascii() and len(text) <= limits.TEXT_CHARS and given and given == objects(given):
+            readings = {_CODE_POINTS: given} | {
+                unit: [_recounted(text, mention, encoding) for mention in given]
+                for unit, encoding in _ENCODINGS.items()
+            }
+            grades = {unit: min(_grade(text, one) for one in spans) for unit, spans in readings.items()}
+            doubtful.append((record, readings, grades))
+            votes.update(unit for unit in grades if grades[unit] == max(grades.values()))
+    of_file = max([_CODE_POINTS, *_ENCODINGS], key=votes.__getitem__)
+    moved = set()
+    for record, readings, grades in doubtful:
+        # Bytes differ from code points in most texts, so one record may fit them by chance.
+        unit = max((of_file, _CODE_POINTS, _UTF16), key=lambda unit: grades[unit] == _FITS)
+        if readings[unit] != record["mentions"]:
+            record["mentions"] = readings[unit]
+            moved.add(unit)
+    return sorted(moved)
 
 
-def _edges(mention: Json, units: list[int]) -> Json:
-    offsets = {edge: _offset(mention, edge) for edge in ("start", "end")}
-    return {edge: units[at] for edge, at in offsets.items() if 0 <= at < len(units)}
+def _recounted(text: str, mention: Json, encoding: str) -> Json:
+    """An offset inside a character becomes -1, and one outside the text stays."""
+    encoded, unit_bytes, moved = text.encode(encoding), len(" ".encode(encoding)), dict(mention)
+    for edge in ("start", "end"):
+        if 0 <= (at := _offset(mention, edge) * unit_bytes) <= len(encoded):
+            try:
+                moved[edge] = len(encoded[:at].decode(encoding))
+            except UnicodeDecodeError:
+                moved[edge] = -1
+    return moved
+
+
+def _grade(text: str, mention: Json) -> int:
+    """`_FITS`, or 1 for a span within a script that has no spaces to show where its words end, or else 0."""
+    start, end = _offset(mention, "start"), _offset(mention, "end")
+    is_possible = 0 <= start < end <= len(text) and _UNSPACED.search(text, start, end)
+    return _FITS if fits(text, mention) else int(bool(is_possible))
 
 
 def _offset(mention: Json, edge: str) -> int:

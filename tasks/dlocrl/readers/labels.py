@@ -113,20 +113,18 @@ class _Reader:
             records += found
         rejects = [one for one in records if isinstance(one, Reject)]
         rows = [(one[0], one[1]) for one in records if not isinstance(one, Reject) and one[1]]
-        skipped, warnings = len(records) - len(rows) - len(rejects), list[str]()
+        skipped = len(records) - len(rows) - len(rejects)
         chunk = _LAYOUT.applied(record_chunk(rows, _LAYOUT.wanted))
         ids, texts = chunk.get("tweet_id", as_id), chunk.get("text", not_blank).to_pylist()
-        lat, lon = read_points(chunk, warnings)
+        lat, lon = read_points(chunk)
         columns = {"id": only(pc.invert(is_rounded(ids)), ids), "author_id": chunk.get("author_id", as_id)}
         fields = pa.table(columns | {"lat": lat, "lon": lon}).to_pylist()
         labelled = [
             _with_plain_keys(record) | known | {"text": text}
             for (_, record), known, text in zip(rows, fields, texts, strict=True)
         ]
-        if move_to_code_points(labelled):
-            warnings.append(
-                "its offsets count UTF-16 units, as a browser's do, and were moved to code points."
-            )
+        for unit in move_to_code_points(labelled):
+            chunk.warnings.append(f"its offsets count {unit}, and were moved to code points.")
         tweets = []
         for line, record in zip(chunk.lines, labelled, strict=True):
             try:
@@ -138,7 +136,7 @@ class _Reader:
             tweets=tweets,
             rejects=reject_table(rejects),
             skipped=skipped,
-            warnings=warnings,
+            warnings=chunk.warnings,
             usage=usage_of(chunk),
         )
 

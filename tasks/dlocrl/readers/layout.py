@@ -56,7 +56,7 @@ class Layout:
 
     def applied(self, chunk: Chunk) -> Chunk:
         """A named column feeds only its own field, and a table that lacks it is read as usual."""
-        chunk.columns = with_cells_opened(chunk.columns, self.wanted)
+        chunk.columns = with_cells_opened(chunk, self.wanted)
         named = {name: keys for name, keys in self._named.items() if chunk.has(keys)}
         taken = {key for keys in named.values() for key in keys}
         usual = {name: [key for key in keys if key not in taken] for name, keys in self.fields.items()}

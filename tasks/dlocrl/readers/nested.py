@@ -1,6 +1,6 @@
 """Lays objects out as the columns of a table, with nested keys joined by dots."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, chain, compress, pairwise
 from typing import Any
 
@@ -29,19 +29,21 @@ def record_chunk(found: Sequence[tuple[int, Json]], wanted: Collection[str]) -> 
     )
 
 
-def with_cells_opened(columns: Mapping[str, pa.Array], wanted: Collection[str]) -> dict[str, pa.Array]:
+def with_cells_opened(chunk: Chunk, wanted: Collection[str]) -> dict[str, pa.Array]:
     """pandas, DuckDB and GDAL print an object into one cell. Its fields become columns too."""
     parents = {key.rpartition(".")[0] for key in wanted} - {"tweet"}  # "tweet" is more often the text.
-    opened = dict(columns)
-    for key, column in columns.items():
+    opened = dict(chunk.columns)
+    for key, column in chunk.columns.items():
         opening = r"""^\[?\s*\{\s*u?['"][^,:]*['"]\s*:""" if key in parents else r"""^\{\s*u?['"]\$"""
         if key == "geometry":  # GeoJSON is read as it stands.
             opening = r"""^\{\s*(?:u?'|"location")"""
         if column.type == pa.string() and (is_object := matches(column, opening)).true_count:
             cells = zip(column.to_pylist(), is_object.to_pylist(), strict=True)
-            records = [{key: (is_open and printed.parse(cell)) or cell} for cell, is_open in cells]
+            values = [(is_open and printed.parse(cell)) or cell for cell, is_open in cells]
+            if str in map(type, compress(values, is_object.to_pylist())):
+                chunk.warnings.append(f"some objects under {key} are {printed.UNREADABLE}, and stay text.")
             del opened[key]
-            opened = _columns(records, wanted) | opened
+            opened = _columns([{key: value} for value in values], wanted) | opened
     return opened
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dlocrl.errors import RefusedFileError
+from dlocrl.readers import limits
 from dlocrl.readers.records import Chunk, Convert, spellings
 from dlocrl.readers.values import as_number, as_pair, as_text, extract, is_stated, joined, matches, only
 
@@ -37,14 +38,14 @@ def point_fields(prefixes: str, **more: str) -> dict[str, tuple[str, ...]]:
     return fields
 
 
-def read_points(chunk: Chunk, warnings: list[str], has_shapes: bool = False) -> tuple[pa.Array, pa.Array]:
+def read_points(chunk: Chunk, has_shapes: bool = False) -> tuple[pa.Array, pa.Array]:
     """With `has_shapes`, a line or polygon gives the middle of its box."""
     stated_lat = chunk.get("lat", as_number)
     points = _points(stated_lat, chunk.get("lon", as_number))
     pairs: dict[str, Convert] = {
         "lat_lon": lambda values: _points(*as_pair(values)),
         "lon_lat": lambda values: _points(*_degrees(*as_pair(values), chunk.crs)),
-        "geometry": partial(_centres, crs=chunk.crs, has_shapes=has_shapes),
+        "geometry": partial(_centres, chunk=chunk, has_shapes=has_shapes),
         "coordinates": _in_the_only_order,
     }
     for name, convert in pairs.items():
@@ -62,7 +63,7 @@ def read_points(chunk: Chunk, warnings: list[str], has_shapes: bool = False) -> 
             chunk.pick(chunk.keys("lat"), is_stated),
         )
         if pc.and_(is_meant, points.is_null()).true_count:
-            warnings.append(_UNREAD)
+            chunk.warnings.append(_UNREAD)
     lat, lon = points.flatten()
     return lat, lon
 
@@ -87,12 +88,13 @@ def _holds_numbers(values: pa.Array) -> pa.Array:
     return only(holds, holds)
 
 
-def _centres(values: pa.Array, crs: Any, has_shapes: bool) -> pa.Array:
+def _centres(values: pa.Array, chunk: Chunk, has_shapes: bool) -> pa.Array:
+    crs = chunk.crs
     x, y = as_pair(as_text([None] * len(values)) if values.type == pa.binary() else values)
     if not pa.types.is_list(values.type) and (others := only(x.is_null(), values)).null_count < len(values):
         import shapely
 
-        shapes, srids = _shapes(others)
+        shapes, srids = _shapes(others, chunk.warnings)
         crs = crs or next((int(srid) for srid in srids if srid), None)
         west, south, east, north = shapely.bounds(shapes).T
         is_read = pa.array((west == east) & (south == north) | has_shapes)
@@ -103,28 +105,30 @@ def _centres(values: pa.Array, crs: Any, has_shapes: bool) -> pa.Array:
     return _points(*_degrees(x, y, crs))
 
 
-def _shapes(values: pa.Array) -> tuple[Any, Sequence[Any]]:
+def _shapes(values: pa.Array, warnings: list[str]) -> tuple[Any, Sequence[Any]]:
     """From WKB, its hexadecimal form, WKT or GeoJSON. PostGIS adds the number of a coordinate system."""
     import shapely
 
+    def read(cells: pa.Array, parse: Any, collection: str) -> Any:
+        counts = pc.count_substring(cells, collection, ignore_case=True)
+        if (is_deep := pc.greater(counts, limits.GEOMETRY_COLLECTIONS)).true_count:
+            warnings.append(f"geometries of over {limits.GEOMETRY_COLLECTIONS} collections were not read.")
+        return parse(only(pc.invert(is_deep), cells).to_numpy(zero_copy_only=False), on_invalid="ignore")
+
     if values.type == pa.binary():
-        shapes = shapely.from_wkb(values.to_numpy(zero_copy_only=False), on_invalid="ignore")
+        shapes = read(values, shapely.from_wkb, "\1\7\0\0")
         return shapes, shapely.get_srid(shapes).clip(0)
     text, shapes = as_text(values), np.full(len(values), None)
     bare = pc.replace_substring_regex(text, r"^SRID=\d+;", "")
-    # GEOS reads collections by recursion, and deep nesting would crash it.
-    bare = only(pc.less(pc.count_substring(bare, "collection", ignore_case=True), 10), bare)
-    for start, read in (
-        (r"^\{", shapely.from_geojson),
-        ("^0[01]", shapely.from_wkb),
-        (r"^\pL", shapely.from_wkt),
+    for start, parse, collection in (
+        (r"^\{", shapely.from_geojson, "collection"),
+        ("^0[01]", shapely.from_wkb, "01070000"),
+        (r"^\pL", shapely.from_wkt, "collection"),
     ):
-        is_of_form = matches(bare, start).to_numpy(zero_copy_only=False)
-        shapes[is_of_form] = read(bare.to_numpy(zero_copy_only=False)[is_of_form], on_invalid="ignore")
-    return shapes, [
-        *extract(text, r"^SRID=(?P<value>\d{1,9});").to_pylist(),
-        *shapely.get_srid(shapes).clip(0),
-    ]
+        is_of_form = matches(bare, start)
+        shapes[is_of_form.to_numpy(zero_copy_only=False)] = read(bare.filter(is_of_form), parse, collection)
+    stated = extract(text, r"^SRID=(?P<value>\d{1,9});").to_pylist()
+    return shapes, [*stated, *shapely.get_srid(shapes).clip(0)]
 
 
 def _degrees(x: pa.Array, y: pa.Array, crs: Any) -> tuple[pa.Array, pa.Array]:

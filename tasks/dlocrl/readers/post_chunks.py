@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dlocrl.readers import limits
-from dlocrl.readers.envelopes import contents
+from dlocrl.readers.envelopes import TooDeepError, contents
 from dlocrl.readers.json_records import Found
 from dlocrl.readers.layout import Layout
 from dlocrl.readers.nested import record_chunk
@@ -68,10 +68,13 @@ def _items(
             yield found
             continue
         line, record, size = found
-        for kind, item in contents(record, text_keys):
-            content = [get(item) for get in kind.getters] if isinstance(kind, PostFormat) else item
-            yield Reject(line, UNKNOWN) if kind is Other.UNKNOWN else (line, kind, content, size)
-            size = 0
+        try:
+            for kind, item in contents(record, text_keys):
+                content = [get(item) for get in kind.getters] if isinstance(kind, PostFormat) else item
+                yield Reject(line, UNKNOWN) if kind is Other.UNKNOWN else (line, kind, content, size)
+                size = 0
+        except TooDeepError:
+            yield Reject(line, f"the page is nested deeper than {limits.JSON_DEPTH} levels")
 
 
 def _notice_table(notices: list[Any], rejects: list[Reject]) -> pa.Table:

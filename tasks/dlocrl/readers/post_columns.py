@@ -102,27 +102,32 @@ _ESCAPE = r"\\(?:u[0-9a-f]{4}|x[89a-f][0-9a-f])|<U\+[0-9A-F]{4,8}>"
 
 
 def read_post_columns(
-    chunk: Chunk, times: pa.Array, platform: str, is_typed: bool, derive_ids: bool, warnings: list[str]
+    chunk: Chunk, times: pa.Array, platform: str, is_typed: bool, derive_ids: bool
 ) -> tuple[pa.Table, pa.Table]:
     """The sound posts, and the notices that their edits imply. Other rows join the chunk's rejects.
 
     A loose table has no `platform`. Ids in a typed format are trusted.
     """
-    is_marked, original, original_author = _original(chunk, warnings)
-    text = _text(chunk, is_marked, not platform, warnings)
+    is_marked, original, original_author = _original(chunk)
+    text = _text(chunk, is_marked, not platform)
     is_hydrator = chunk.has(["usercreatedat"]) and chunk.has(["tweeturl"])
     authors = chunk.get("author_id", as_id)
     if is_hydrator and not chunk.keys("author_id"):  # It writes no id, and its column of handles twice.
         authors = pc.utf8_lower(extract(chunk.pick(["tweeturl"], feeds="author_id"), _HANDLE))
     if (is_author_lost := is_rounded(authors)).true_count:
-        warnings.append("some author ids were rounded, so those posts have no author. Export ids as text.")
+        chunk.warnings.append(
+            "some author ids were rounded, so those posts have no author. Export ids as text."
+        )
         authors = only(pc.invert(is_author_lost), authors)
     ids, is_lost = _ids(chunk, is_typed)
     if derive_ids and ids.null_count:
         ids = pc.coalesce(ids, content_ids(authors, times, text))
     is_twint = chunk.has(["timezone"]) and chunk.has(["tweet"])
-    lat, lon = _points(chunk, is_twint, is_hydrator, warnings)
+    lat, lon = _points(chunk, is_twint, is_hydrator)
     apps = chunk.pick(() if is_twint else chunk.keys("source"), feeds="source")
+    if is_too_long(apps := each_distinct(apps, _app_name, pa.string()), limits.NAME_CHARS).true_count:
+        chunk.warnings.append(f"some apps' names were cut to {limits.NAME_CHARS} characters.")
+        apps = pc.utf8_slice_codeunits(apps, 0, limits.NAME_CHARS)
     named = pc.utf8_lower(chunk.get("platform"))
     named = only(pc.is_in(named, pa.array(_PLATFORMS)), named)
     columns = {
@@ -136,7 +141,7 @@ def read_post_columns(
         "is_retweet": pc.or_(is_marked, matches(text, r"^RT ?@\w")),
         "retweeted_id": _prefixed(named, original),
         "retweeted_author_id": _prefixed(named, original_author),
-        "source": each_distinct(apps, _app_name, pa.string()),
+        "source": apps,
         "platform": named.fill_null(platform or "x"),
         "edited_at": chunk.get("edited_at", as_time),
         "server_id": chunk.get("server_id" if platform else ""),
@@ -173,7 +178,7 @@ def _prefixed(platforms: pa.Array, ids: pa.Array) -> pa.Array:
     return pc.coalesce(pc.binary_join_element_wise(platforms, bare, ":"), ids)
 
 
-def _original(chunk: Chunk, warnings: list[str]) -> tuple[pa.Array, pa.Array, pa.Array]:
+def _original(chunk: Chunk) -> tuple[pa.Array, pa.Array, pa.Array]:
     """Whether the file marks each post as a retweet, and of which post and author."""
 
     def stated(values: pa.Array) -> pa.Array:
@@ -183,7 +188,7 @@ def _original(chunk: Chunk, warnings: list[str]) -> tuple[pa.Array, pa.Array, pa
 
     def usable(ids: pa.Array) -> pa.Array:
         if (is_lost := is_rounded(ids := only(is_marked, ids))).true_count:
-            warnings.append("some originals' ids were rounded, so deleting them spares their retweets.")
+            chunk.warnings.append("some originals' ids were rounded, so deleting them spares their retweets.")
         return only(pc.invert(is_lost), ids)
 
     relations = pc.utf8_lower(chunk.get("relation", first_item))
@@ -194,7 +199,7 @@ def _original(chunk: Chunk, warnings: list[str]) -> tuple[pa.Array, pa.Array, pa
     return is_marked, usable(posts), usable(chunk.get("retweeted_author_id", stated))
 
 
-def _text(chunk: Chunk, is_retweet: pa.Array, is_loose: bool, warnings: list[str]) -> pa.Array:
+def _text(chunk: Chunk, is_retweet: pa.Array, is_loose: bool) -> pa.Array:
     def unless_missing(values: pa.Array) -> pa.Array:
         """In a column of longer texts, "NA" means that there is none. In the last, it is a post's text."""
         first = first_item(values)
@@ -211,15 +216,15 @@ def _text(chunk: Chunk, is_retweet: pa.Array, is_loose: bool, warnings: list[str
     if chunk.keys("retweeted_text"):
         is_retweet = pc.or_(is_retweet, matches(text, r"^RT ?@\w"))
         text = pc.coalesce(only(is_retweet, chunk.get("retweeted_text", unless_missing)), text)
-    text = unescape(_unprinted(chunk, text, warnings) if is_loose else text)
+    text = unescape(_unprinted(chunk, text) if is_loose else text)
     # The flag stays set where the whole text came with the post.
     flagged = text.filter(as_flag(chunk.first(["truncated"])))
     if pc.and_not(matches(flagged, r"…|\.\.\."), is_too_long(flagged, 140)).true_count:
-        warnings.append("some posts were cut to 140 characters when they were collected, and stay so.")
+        chunk.warnings.append("some posts were cut to 140 characters when they were collected, and stay so.")
     return text
 
 
-def _unprinted(chunk: Chunk, text: pa.Array, warnings: list[str]) -> pa.Array:
+def _unprinted(chunk: Chunk, text: pa.Array) -> pa.Array:
     """Scripts save text as Python prints bytes, `b'…'`, and twarc-csv may save it as a JSON string."""
     is_twarc = chunk.has(spellings("__twarc.version referenced_tweets.retweeted.id"))
     if not (is_twarc or matches(text, rf"""^b['"]|^".*\\|{_ESCAPE}""").true_count):
@@ -233,7 +238,7 @@ def _unprinted(chunk: Chunk, text: pa.Array, warnings: list[str]) -> pa.Array:
         text = pc.if_else(is_printed, text, pc.replace_substring(text, r"\n", "\n"))
     text = where(is_printed, text, lambda cells: each_distinct(cells, printed.literal, pa.string()))
     if has_escape.true_count and matches(text, _ESCAPE).true_count:
-        warnings.append(
+        chunk.warnings.append(
             r"some texts hold escapes such as \u2019 or <U+2019>, which stay. Export them as UTF-8."
         )
     return text
@@ -266,15 +271,13 @@ def _ids(chunk: Chunk, is_typed: bool) -> tuple[pa.Array, pa.Array]:
     return pc.coalesce(only(is_restored, linked), usable), is_lost
 
 
-def _points(
-    chunk: Chunk, is_twint: bool, is_hydrator: bool, warnings: list[str]
-) -> tuple[pa.Array, pa.Array]:
+def _points(chunk: Chunk, is_twint: bool, is_hydrator: bool) -> tuple[pa.Array, pa.Array]:
     is_twarc = chunk.has(["parsedcreatedat"])
     if chunk.keys("coordinates") and (is_hydrator or is_twarc):
         chunk.fields = {**chunk.fields, "lon_lat": ("coordinates",)}
     elif is_twint:
         chunk.fields = {**chunk.fields, "lat_lon": (*chunk.keys("lat_lon"), "place.coordinates")}
-    lat, lon = read_points(chunk, warnings)
+    lat, lon = read_points(chunk)
     if chunk.has(["renderedcontent"]):
         # Beside a place, snscrape's point may be a corner of the place's box. Only twscrape writes id_str.
         has_place = chunk.pick(["place", "place.fullname"], is_stated).is_valid()
@@ -285,4 +288,4 @@ def _points(
 
 def _app_name(source: str) -> str:
     """The API wraps the name in a link."""
-    return source.removesuffix("</a>").rpartition('">')[2][: limits.NAME_CHARS]
+    return source.removesuffix("</a>").rpartition('">')[2]

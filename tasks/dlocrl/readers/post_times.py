@@ -7,9 +7,10 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dlocrl.readers import limits
 from dlocrl.readers.records import Chunk
 from dlocrl.readers.times import as_time, date_orders
-from dlocrl.readers.values import is_stated, matches, only
+from dlocrl.readers.values import is_stated, is_too_long, matches, only
 from dlocrl.settings import ColumnSettings
 
 _UNREAD = (
@@ -17,15 +18,14 @@ _UNREAD = (
     'have no time. Set date_order ("dmy" or "mdy") or time_zone under [columns] in dlocrl.toml, or write '
     "times as 2021-03-06 12:00:00."
 )
+_TOO_LONG = f"some times are longer than {limits.TIME_CHARS} characters, so those posts have no time."
 
 
 def orders_shown(chunk: Chunk) -> set[str]:
     return {order for key in chunk.keys("created_at") for order in date_orders(chunk.columns[key])}
 
 
-def read_times(
-    chunk: Chunk, settings: ColumnSettings, proven_order: Callable[[], str], warnings: list[str]
-) -> pa.Array:
+def read_times(chunk: Chunk, settings: ColumnSettings, proven_order: Callable[[], str]) -> pa.Array:
     """`proven_order` looks through the whole file, so it is asked only where a date needs it."""
     order = settings.date_order or (proven_order() if chunk.headers and "" in orders_shown(chunk) else "")
     keys = chunk.keys("created_at")
@@ -36,7 +36,8 @@ def read_times(
     else:
         times = chunk.get("created_at", parse)
     if times.null_count and pc.and_(times.is_null(), chunk.pick(keys, is_stated)).true_count:
-        warnings.append(_UNREAD)
+        is_long = is_too_long(chunk.pick(keys).filter(times.is_null()), limits.TIME_CHARS)
+        chunk.warnings += [_UNREAD] * bool(is_long.false_count) + [_TOO_LONG] * bool(is_long.true_count)
     return times
 
 

@@ -128,11 +128,12 @@ class _Reader:
         warnings, usage = gathered.warnings + self._archive.warnings, Usage()
         tables, notices = [], [gathered.notices]
         for known, chunk in gathered.chunks:
-            times = read_times(chunk, self._settings, proven_order, warnings)
+            times = read_times(chunk, self._settings, proven_order)
             platform = known.platform if known else ""
-            posts, edits = read_post_columns(chunk, times, platform, is_typed, self._derive_ids, warnings)
+            posts, edits = read_post_columns(chunk, times, platform, is_typed, self._derive_ids)
             tables.append(posts)
             notices.append(edits)
+            warnings += chunk.warnings
             if known:
                 usage.formats.append(known.name)
                 warnings += [known.warning] if known.warning else []

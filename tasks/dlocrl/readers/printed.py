@@ -7,6 +7,8 @@ from typing import Any
 
 from dlocrl.readers import limits
 
+UNREADABLE = f"cut short, malformed or nested deeper than {limits.JSON_DEPTH} levels"
+
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # DuckDB leaves most text bare. A call, such as datetime(2021, 3, 6), is one value.
 _BARE = r"""[^\s\[\]{},:='"](?:\((?:[^()]|\([^()]*+\))*+\)|[^\[\]{},:=])*+"""

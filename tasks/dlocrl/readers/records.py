@@ -75,6 +75,7 @@ class Chunk:
     """For each field, the keys that may feed it, in order of preference."""
     used: dict[tuple[str, str], None] = field(default_factory=dict)
     """Each field with a key that has fed it, as an ordered set."""
+    warnings: list[str] = field(default_factory=list)
 
     def has(self, keys: Iterable[str]) -> bool:
         return any(key in self.columns for key in keys)

@@ -8,6 +8,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dlocrl.readers import limits
 from dlocrl.readers.values import each_distinct, extract, matches, only, present
 from dlocrl.schema.declaration import TIMESTAMP
 
@@ -98,9 +99,8 @@ def _rare(text: str, order: str) -> datetime | None:
 
     if re.fullmatch(r"[0-9]{5}([.,][0-9]+)?", text):
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
-    if len(text) > 60 or (
-        not order and re.match(r"\d\d-\d\d-\d\d\b", text)
-    ):  # The year may be first or last.
+    # In 06-03-21, the year may be first or last.
+    if len(text) > limits.TIME_CHARS or (not order and re.match(r"\d\d-\d\d-\d\d\b", text)):
         return None
     # dateutil reads GMT+8 the POSIX way, as eight hours behind. X's own pages put a dot before the date.
     text = re.sub(r"(GMT|UTC)(?=[-+])|·|\([A-Za-z ]+\)$", " ", text)

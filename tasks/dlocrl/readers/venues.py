@@ -147,10 +147,9 @@ def check_venues(path: Path, columns: ColumnSettings) -> None:
 def _read(member: Member, box: Sequence[float], layout: Layout) -> Generator[VenueBatch, None, None]:
     named = skipped = 0
     for chunk in map(layout.applied, _chunks(member, layout)):
-        warnings: list[str] = []
-        lat, lon = read_points(chunk, warnings, has_shapes=True)
-        if chunk.lines and not (warnings or any(map(chunk.keys, POINT_FIELDS))):
-            warnings += overlooked(chunk, ["point"]) or [
+        lat, lon = read_points(chunk, has_shapes=True)
+        if chunk.lines and not (chunk.warnings or any(map(chunk.keys, POINT_FIELDS))):
+            chunk.warnings += overlooked(chunk, ["point"]) or [
                 "no lat and lon columns were found, so its venues have no points."
             ]
         count = len(chunk.lines)
@@ -158,14 +157,14 @@ def _read(member: Member, box: Sequence[float], layout: Layout) -> Generator[Ven
             # A venue with no point may be anywhere. In a worldwide list, that is almost never here.
             is_inside = _is_inside(lat, lon, *box).fill_null(not chunk.has(["fsqplaceid"]))
             chunk, lat, lon = chunk.filter(is_inside), lat.filter(is_inside), lon.filter(is_inside)
-        venues, outside = _venues(chunk, lat, lon, warnings), count - len(chunk.lines)
+        venues, outside = _venues(chunk, lat, lon), count - len(chunk.lines)
         named, skipped = named + count + len(chunk.rejects), skipped + chunk.skipped
         yield VenueBatch(
             venues=venues,
             rejects=reject_table(chunk.rejects),
             skipped=chunk.skipped + outside,
             outside=outside,
-            warnings=warnings,
+            warnings=chunk.warnings,
             usage=Usage(["an OpenStreetMap extract"]) if member.kind == "osm" else usage_of(chunk),
         )
     # A feature with no name is passed over, but if all are so, the name is under some other key.
@@ -201,7 +200,7 @@ def _is_inside(
     return pc.and_(in_width, pc.and_(pc.greater_equal(lat, south), pc.less_equal(lat, north)))
 
 
-def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array, warnings: list[str]) -> pa.Table:
+def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array) -> pa.Table:
     names, addresses = chunk.get("name", _one_line), chunk.get("address", first_item)
     # A rule or a code fence below a table is no venue.
     names = only(pc.or_(lat.is_valid(), matches(names, r"[\pL\pN]")), names)
@@ -223,12 +222,12 @@ def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array, warnings: list[str]) -> 
     columns = counts | {
         "venue_id": ids,
         "name": names,
-        "aliases": _lists(chunk, "aliases", names, warnings),
+        "aliases": _lists(chunk, "aliases", names),
         "category": categories,
         "address": addresses,
         "lat": lat,
         "lon": lon,
-        "tips": _lists(chunk, "tips", only(tip_numbers.is_valid(), chunk.pick(chunk.keys("tips"))), warnings),
+        "tips": _lists(chunk, "tips", only(tip_numbers.is_valid(), chunk.pick(chunk.keys("tips")))),
         "tip_count": pc.coalesce(counts["tip_count"], tip_numbers),
         "is_closed": pc.or_(is_closed, matches(chunk.get("status"), _CLOSED)),
         "wikidata": chunk.get("wikidata"),
@@ -266,7 +265,7 @@ def _one_line(values: pa.Array) -> pa.Array:
     return not_blank(pc.utf8_trim_whitespace(text))
 
 
-def _lists(chunk: Chunk, field: str, unwanted: pa.Array, warnings: list[str]) -> pa.Array:
+def _lists(chunk: Chunk, field: str, unwanted: pa.Array) -> pa.Array:
     """Each row's items from all the field's columns, which hold lists or text divided by `|`."""
     parts = [pa.table({"row": pa.array([], pa.int64()), "item": as_text([])})]
     for key in chunk.keys(field):
@@ -277,7 +276,7 @@ def _lists(chunk: Chunk, field: str, unwanted: pa.Array, warnings: list[str]) ->
     items = pa.concat_tables(parts)
     limit = limits.NAME_CHARS if field == "aliases" else limits.TEXT_CHARS
     if pc.any(is_long := is_too_long(items["item"], limit)).as_py():
-        warnings.append(f"{field} longer than {limit:,} characters were left out.")
+        chunk.warnings.append(f"{field} longer than {limit:,} characters were left out.")
     is_wanted = pc.not_equal(items["item"], unwanted.take(items["row"]).fill_null(""))
     items = items.filter(pc.and_(is_wanted, pc.invert(is_long)))
     if field == "aliases":
