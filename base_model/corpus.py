@@ -132,10 +132,8 @@ class Corpus:
 
     @cached_property
     def _supplied_gists(self) -> set[str]:
-        paths = (
-            path.relative_to(self.data) for city in CITIES for path in (self.data / city).rglob("*.jsonl")
-        )
-        return {gist(tweet.text) for path in paths for tweet in self.supplied(str(path))}
+        paths = (path for city in CITIES for path in (self.data / city).rglob("*.jsonl"))
+        return {gist(tweet.text) for path in paths for tweet in read_labels(path).tweets}
 
     @cached_property
     def _posts(self) -> dict[str, LabelledTweet]:

@@ -5,7 +5,7 @@ A kind, a category group, `chain` and `address` are mentions. So is what `<v:…
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from random import Random
 
@@ -100,6 +100,3 @@ class PostWriter:
         if slot == "chain" and random.random() < 0.3:
             slot = "food"
         return self._names.get(slot, self._names["far_city" if slot == "state" else "venue"])(random)
-
-    def posts(self, templates: Sequence[str]) -> list[LabelledTweet]:
-        return [self.post(template) for template in templates]

@@ -1,6 +1,5 @@
 """Tweets in, linked mentions out."""
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dlocrl_models.arrays import Array, offsets_of
-from dlocrl_models.batches import annotate_distinct, in_threads
+from dlocrl_models.batches import annotate_distinct
 from dlocrl_models.names.matching import span_hashes
 from dlocrl_models.places.corrections import Corrections
 from dlocrl_models.places.features import featurise
@@ -54,12 +53,6 @@ class Annotator:
     def annotate(self, tweets: pa.Table) -> pa.Table:
         """The mentions in a table of `text`, `lat` and `lon`. Their `row` is the tweet's position in it."""
         return annotate_distinct(self._annotate, tweets, ("lat", "lon"))
-
-    def annotate_all(
-        self, batches: Iterable[pa.Table], workers: int = 0
-    ) -> Iterator[tuple[pa.Table, pa.Table]]:
-        """Each batch with its mentions, in order. `workers` is the number of threads; 0 uses every core."""
-        return in_threads(self.annotate, batches, workers)
 
     def link(
         self, mentions: Mentions, confidence: Array | None = None, is_street: Array | None = None

@@ -28,6 +28,10 @@ def annotate_labelled(annotator: Annotator, tweets: Sequence[LabelledTweet]) -> 
     )
 
 
+def predict(annotator: Annotator, tweets: Sequence[LabelledTweet]) -> list[Prediction]:
+    return Prediction.each(annotate_labelled(annotator, tweets).to_pylist())
+
+
 def link_gold_spans(annotator: Annotator, tweets: Sequence[LabelledTweet]) -> list[Prediction]:
     mentions, labels = labelled_mentions(tweets)
     links = annotator.link(mentions).to_pylist()
@@ -39,7 +43,7 @@ def link_gold_spans(annotator: Annotator, tweets: Sequence[LabelledTweet]) -> li
 
 def evaluate(annotator: Annotator, tweets: Sequence[LabelledTweet]) -> Metrics:
     """Recognition and, where links are labelled, linking on the labelled spans and both together."""
-    predictions = Prediction.each(annotate_labelled(annotator, tweets).to_pylist())
+    predictions = predict(annotator, tweets)
     metrics = {"recognition": score_recognition(tweets, predictions)}
     if any(tweet.has_links for tweet in tweets):
         metrics["linking"] = score_links(tweets, link_gold_spans(annotator, tweets))
@@ -51,6 +55,7 @@ def is_clearly_worse(new: Annotator, old: Annotator, tweets: Sequence[LabelledTw
     """By the mean of recognition and end-to-end F1, and by more than sampling error."""
     if not tweets:
         return False
-    found = (Prediction.each(annotate_labelled(annotator, tweets).to_pylist()) for annotator in (new, old))
-    ours, theirs = (resampled_f1(counts_by_tweet(tweets, each)).sum(axis=1) for each in found)
+    ours, theirs = (
+        resampled_f1(counts_by_tweet(tweets, predict(one, tweets))).sum(axis=1) for one in (new, old)
+    )
     return bool((ours < theirs).mean() >= CLEAR_LOSS)

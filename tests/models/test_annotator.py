@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dlocrl_models.batches import in_threads
 from dlocrl_models.calibration import Logistic, expected_calibration_error, log_odds
 from dlocrl_models.places.annotator import Annotator
 from dlocrl_models.places.overrides import Overrides
@@ -41,7 +42,7 @@ def test_batches_order_and_workers_change_nothing(annotator, tweets, size, worke
     batches = [tweets.take(order[at : at + size]) for at in range(0, len(order), size)]
     parts = [
         found.set_column(0, "row", pa.array(order[size * number + found["row"].to_numpy()], pa.int32()))
-        for number, (_, found) in enumerate(annotator.annotate_all(batches, workers))
+        for number, (_, found) in enumerate(in_threads(annotator.annotate, batches, workers))
     ]
     again = pa.concat_tables(parts).sort_by([("row", "ascending"), ("char_start", "ascending")])
     assert len(whole) > 300

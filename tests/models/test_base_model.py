@@ -15,9 +15,10 @@ from dlocrl.places.catalog.profiles import build_profiles, new_database
 from dlocrl.settings import CatalogSettings
 from dlocrl_models.labels import LabelledTweet, Mention
 from dlocrl_models.places.annotator import Annotator
-from dlocrl_models.places.base import BASE_MODEL, can_run
+from dlocrl_models.places.base import BASE_MODEL, MODEL_FORMAT
 from dlocrl_models.places.evaluation import is_clearly_worse
 from dlocrl_models.places.gazetteer.compile import TABLES, compile_gazetteer
+from dlocrl_models.places.linker.linker import Linker
 from dlocrl_models.places.overrides import Overrides
 from dlocrl_models.places.world import home_of
 
@@ -115,7 +116,7 @@ def test_annotation_does_not_import_pytorch(catalogue):
 
 
 def test_the_shipped_files_are_small_and_of_this_format():
-    assert can_run(BASE_MODEL)
+    assert Linker.load(BASE_MODEL).config.format == MODEL_FORMAT
     assert sum(path.stat().st_size for path in BASE_MODEL.rglob("*")) < 25e6
 
 

@@ -15,8 +15,4 @@ def base_card() -> dict[str, Any]:
     return card
 
 
-def can_run(model_dir: Path) -> bool:
-    return bool(json.loads((model_dir / "linker.json").read_bytes()).get("format") == MODEL_FORMAT)
-
-
 BASE_VERSION: str = base_card()["version"]

@@ -36,9 +36,6 @@ class Scored(NamedTuple):
         is_full_name[held] = (aliases.sources[row] & FULL_NAME > 0) & (candidates.similarity[held] > 0.9)
         return cls(text, candidates.poi, score, lat, lon, is_full_name)
 
-    def take(self, rows: Array) -> "Scored":
-        return Scored(*(column[rows] for column in self))
-
 
 class Choices(NamedTuple):
     """Each mention's chosen column, the evidence that calibration weighs, and the resulting probability."""

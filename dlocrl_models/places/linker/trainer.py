@@ -47,10 +47,10 @@ class Judged(NamedTuple):
         return float(200 * (is_linked & is_right).sum() / max(is_linked.sum() + self.is_linkable.sum(), 1))
 
 
-def tune_decision(sets: Sequence[Judged], betas: Sequence[float] = BETAS) -> Decision:
+def tune_decision(sets: Sequence[Judged]) -> Decision:
     """The weight of Geo-PL, with its calibration, that gives the best mean F1."""
     decisions = []
-    for beta in betas:
+    for beta in BETAS:
         decision = Decision(beta)
         evidence, _, is_right = map(np.concatenate, zip(*(s.outcomes(decision) for s in sets), strict=True))
         decisions.append(replace(decision, calibration=decision.calibration.fitted(evidence, is_right)))

@@ -1,4 +1,4 @@
-"""Training, loading and scoring the place models. PyTorch is slow to import, so each function does that."""
+"""Training, loading and scoring the place models. Their imports are slow, so each function does its own."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -97,12 +97,10 @@ def score(model_dir: Path, catalog_dir: Path, overrides: Any, tweets: Sequence[L
 def mistakes(
     model_dir: Path, catalog_dir: Path, overrides: Any, tweets: Sequence[LabelledTweet]
 ) -> Sequence["Mistake"]:
-    from dlocrl_models.places.evaluation import annotate_labelled
+    from dlocrl_models.places.evaluation import predict
     from dlocrl_models.places.mistakes import mistakes
-    from dlocrl_models.scoring import Prediction
 
-    found = annotate_labelled(load_annotator(model_dir, catalog_dir, overrides), tweets)
-    return mistakes(tweets, Prediction.each(found.to_pylist()))
+    return mistakes(tweets, predict(load_annotator(model_dir, catalog_dir, overrides), tweets))
 
 
 def profile(catalog_dir: Path) -> list[str]:

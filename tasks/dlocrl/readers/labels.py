@@ -27,13 +27,13 @@ from dlocrl.readers.post_columns import FIELDS
 from dlocrl.readers.records import Reject, header_key, reject_table
 from dlocrl.readers.text import as_utf8
 from dlocrl.readers.values import as_id, id_of, is_rounded, not_blank, only
+from dlocrl.schema.catalog import POI_KINDS
 from dlocrl.settings import USUAL_COLUMNS
 from dlocrl_models.labels import LabelledTweet
 
 _LAYOUT = Layout(
     {name: FIELDS[name] for name in ("tweet_id", "author_id", "text")} | POINT_FIELDS, USUAL_COLUMNS
 )
-_KINDS = ("venue", "area", "street")
 _NO_MENTIONS = "the record has no list of mentions (write [] for none)"
 _WANTED = (
     "Labels are JSON lines with text and mentions, CoNLL, or from Label Studio, doccano or Prodigy. "
@@ -57,7 +57,7 @@ class LabelFile(Batch):
 
 def read_labels(path: Path) -> LabelFile:
     """A tweet with a bad mention is rejected whole: without it, the tweet would teach that it names none."""
-    return read_labelled(path, label_records, _place_mention, _KINDS)
+    return read_labelled(path, label_records, _place_mention, POI_KINDS)
 
 
 def label_records(member: Member) -> Records:

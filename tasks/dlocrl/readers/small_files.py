@@ -25,10 +25,9 @@ def read_text(path: Path) -> str:
 
 def text_of(data: bytes) -> str:
     """From UTF-8, UTF-16 or cp1252, with LF between lines."""
+    member = as_utf8(Member("", "text", io.BytesIO(data), data))
     try:
-        return decode(as_utf8(Member("", "text", io.BytesIO(data), data)).content.read()).replace(
-            "\r\n", "\n"
-        )
+        return decode(member.content.read()).replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise RefusedFileError("unknown_format", "it is not UTF-8 or cp1252. Save it as UTF-8.") from None
 

@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 
 from dlocrl.readers.values import as_text, each_distinct, matches, not_blank, where
 
-_ADDRESS = r"(?i)^<?https?://[\w.-]*(?:dbpedia\.org/(?:resource|page)|wikipedia\.org/wiki)/([^#>]*).*"
-_TITLE_IN = re.compile(_ADDRESS)
+_ADDRESS = re.compile(
+    r"(?i)<?https?://[\w.-]*(?:dbpedia\.org/(?:resource|page)|wikipedia\.org/wiki)/([^#>]*)"
+)
 
 
 def readable_title(title: str) -> str:
     """From a title, or from the address of a DBpedia resource or a Wikipedia page."""
-    if address := _TITLE_IN.match(title.strip()):
+    if address := _ADDRESS.match(title.strip()):
         title = unquote(address[1])
     return " ".join(unicodedata.normalize("NFC", title).replace("_", " ").split())
 

@@ -205,7 +205,7 @@ def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array) -> pa.Table:
     # A rule or a code fence below a table is no venue.
     names = only(pc.or_(lat.is_valid(), matches(names, r"[\pL\pN]")), names)
     ids, categories = chunk.get("venue_id", as_plain_id), chunk.get("category", _category)
-    # A sum below a table is none either, but a petrol station called Total has something to describe it.
+    # A sum below a table is no venue either, but a petrol station called Total has something to describe it.
     is_sum = pc.less(pc.abs(pc.subtract(pc.multiply(lat, 2), pc.sum(lat))), 1e-3).fill_null(True)
     is_bare = pc.and_(is_sum, pc.coalesce(ids, categories, addresses).is_null())
     is_skipped = pc.and_(is_bare, matches(names, _TOTAL))

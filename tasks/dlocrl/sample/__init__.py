@@ -3,14 +3,13 @@
 It shows the pipeline working and feeds the tests. Scores on it say nothing about real tweets.
 """
 
+import csv
 import gzip
 import html
+import io
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 
@@ -18,8 +17,8 @@ from dlocrl.lake.locations import Location, write_file
 from dlocrl.places.overrides import write_template
 from dlocrl.sample.author import PHRASES, Author, Draft
 from dlocrl.sample.checkins import checkin, checkins
-from dlocrl.sample.entities import entity_tweet, tagged_lines, typed_label, write_names
-from dlocrl.sample.places import HERE, load_places, write_venue_list
+from dlocrl.sample.entities import entity_tweet, name_table, tagged_lines, typed_label
+from dlocrl.sample.places import HERE, load_places, venue_list
 from dlocrl.workspace import SETTINGS_FILE, Workspace
 
 SAMPLE_MARKER = "SYNTHETIC.txt"
@@ -42,7 +41,7 @@ def write_sample(root: Location | str, seed: int = 7) -> Workspace:
     write_file(workspace.root / SETTINGS_FILE, (HERE / SETTINGS_FILE).read_bytes())
     author = Author(load_places(), random.Random(seed))
 
-    _write_with(partial(write_venue_list, author.places), workspace.inbox("venues") / "singapore.csv")
+    _write_csv(workspace.inbox("venues") / "singapore.csv", venue_list(author.places))
     earlier = FIRST_DAY - timedelta(days=60)
     rows = [_post(author, draft, earlier, timedelta(days=60), app) for draft, app in checkins(author)]
     _write_lines(workspace.inbox("checkins") / "checkins.jsonl.gz", [*rows, *BAD_ROWS])
@@ -64,7 +63,7 @@ def write_sample(root: Location | str, seed: int = 7) -> Workspace:
 def add_entities(workspace: Workspace, seed: int = 7) -> None:
     """Add a knowledge base, labels for the entity model, and a dump of tweets that name its entities."""
     author = Author(load_places(), random.Random(seed))
-    _write_with(partial(write_names, author), workspace.inbox("knowledge") / "names.csv")
+    _write_csv(workspace.inbox("knowledge") / "names.csv", name_table(author))
     days = [FIRST_DAY + timedelta(days=number % (7 * WEEKS)) for number in range(ENTITY_TWEETS)]
     rows = [_post(author, entity_tweet(author), day, timedelta(hours=16), PHONE_APP) for day in days]
     _write_lines(workspace.inbox("tweets") / "entities.jsonl.gz", rows)
@@ -112,10 +111,9 @@ def _post(author: Author, draft: Draft, earliest: datetime, span: timedelta, app
     )
 
 
-def _write_with(write: Callable[[Path], None], target: Location) -> None:
-    with TemporaryDirectory() as folder:
-        write(Path(folder, target.name))
-        write_file(target, Path(folder, target.name).read_bytes())
+def _write_csv(path: Location, rows: Iterable[Sequence[object]]) -> None:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    write_file(path, text.getvalue().encode())
 
 
 def _write_lines(path: Location, lines: Iterable[bytes]) -> None:

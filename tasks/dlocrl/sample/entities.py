@@ -1,10 +1,8 @@
 """Makes up a tiny knowledge base, tweets that name its entities, and labels for the entity model."""
 
-import csv
 import re
 import tomllib
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dlocrl.sample.author import Author, Draft
@@ -29,12 +27,11 @@ _TYPE_OF_PLACE = {"venue": "facility", "area": "geo-loc", "street": "geo-loc"}
 _TAGS = {"@": r"@\w+", "#": r"#\w+", "$": r"\d+", ",": r"\W+", "D": "the|an?|my", "P": "at|in|on|for|with|to"}
 
 
-def write_names(author: Author, path: Path) -> None:
-    rows = [(name, title, kind) for name, (kind, title) in NAMES.items() if title]
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["name", "title", "type", "count"])
-        writer.writerows((*row, author.rng.randrange(20, 500)) for row in rows)
+def name_table(author: Author) -> list[Sequence[object]]:
+    rows = [
+        (name, title, kind, author.rng.randrange(20, 500)) for name, (kind, title) in NAMES.items() if title
+    ]
+    return [("name", "title", "type", "count"), *rows]
 
 
 def entity_tweet(author: Author) -> Draft:

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,17 +41,12 @@ def load_places() -> list[Place]:
     return [*places.values(), *branches]
 
 
-def write_venue_list(places: list[Place], path: Path) -> None:
-    """Only the first nickname is listed: the catalogue has to learn the others from check-ins."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["id", "name", "aliases", "category", "address", "lat", "lon"])
-        for number, place in enumerate(places, 1):
-            alias = next(iter(place.nicknames), "")
-            address = place.host.name if place.host else ""
-            writer.writerow(
-                [f"sg{number:03}", place.name, alias, place.category, address, place.lat, place.lon]
-            )
+def venue_list(places: list[Place]) -> Iterator[Sequence[object]]:
+    """A header and rows. Only the first nickname is listed: the catalogue must learn the others."""
+    yield "id", "name", "aliases", "category", "address", "lat", "lon"
+    for number, place in enumerate(places, 1):
+        alias, address = next(iter(place.nicknames), ""), place.host.name if place.host else ""
+        yield f"sg{number:03}", place.name, alias, place.category, address, place.lat, place.lon
 
 
 def _rows(name: str) -> Iterator[dict[str, str]]:

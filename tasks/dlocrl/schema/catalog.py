@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from dlocrl.schema.declaration import Column, Table, point_columns
+from dlocrl.schema.declaration import Column, Table, flag_column, point_columns
 
 POI_KINDS = ("venue", "area", "street")
 CATEGORY_GROUPS = (
@@ -18,10 +18,6 @@ def _text(name: str, description: str, is_required: bool = True) -> Column:
 
 def _count(name: str, description: str) -> Column:
     return Column(name, pa.int64(), description, is_required=True, bounds=(0, None))
-
-
-def _flag(name: str, description: str) -> Column:
-    return Column(name, pa.bool_(), description, is_required=True)
 
 
 _POI_ID = _text("poi_id", "The profile's id, which stays the same when the catalogue is rebuilt.")
@@ -42,9 +38,9 @@ POIS = Table(
         Column(
             "kind", pa.string(), "A venue, a neighbourhood or a street.", is_required=True, values=POI_KINDS
         ),
-        _flag("is_closed", "Whether a venue list, or the name itself, says that the place has closed."),
+        flag_column("is_closed", "Whether a venue list, or the name itself, says that the place has closed."),
         _text("locality", "The city that most of its check-ins give.", is_required=False),
-        _flag("is_listed", "Whether a venue list has the place; if not, only check-ins do."),
+        flag_column("is_listed", "Whether a venue list has the place; if not, only check-ins do."),
         _text("venue_id", "Its id in a venue list; the lowest, if it has several.", is_required=False),
         Column(
             "category_group",
@@ -93,8 +89,8 @@ POI_INVENTORY = Table(
     (
         _text("name", "The name as it may be written."),
         _text("name_key", "Its letters and digits in lower case; `alias_key` in `poi_aliases`."),
-        _flag("is_partial", "Whether it is only ever a part of longer names."),
-        _flag("is_informal", "Whether it is a nickname or an acronym, and no place's full name."),
+        flag_column("is_partial", "Whether it is only ever a part of longer names."),
+        flag_column("is_informal", "Whether it is a nickname or an acronym, and no place's full name."),
         _count("poi_count", "Profiles that it may mean."),
         _count("mention_count", "The sum of `mention_count` over its rows in `poi_aliases`."),
         _count("author_count", "The sum of `author_count` over its rows in `poi_aliases`."),
@@ -120,8 +116,8 @@ POI_VISITS = Table(
         _POI_ID,
         _text("tweet_id", "The check-in."),
         _text("author_id", "Its author, where known.", is_required=False),
-        _flag("has_point", "Whether it came with a point."),
-        _flag("has_comment", "Whether it gave a tip."),
+        flag_column("has_point", "Whether it came with a point."),
+        flag_column("has_comment", "Whether it gave a tip."),
     ),
     key=("tweet_id",),
 )

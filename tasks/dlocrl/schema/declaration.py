@@ -35,6 +35,10 @@ def conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.table(columns, schema.names).cast(schema)
 
 
+def flag_column(name: str, description: str) -> Column:
+    return Column(name, pa.bool_(), description, is_required=True)
+
+
 def point_columns(subject: str) -> tuple[Column, Column]:
     return (
         Column("lat", pa.float64(), f"Latitude of {subject}, in degrees.", bounds=(-90, 90)),

@@ -11,6 +11,13 @@ _LINE = Column(
     is_required=True,
 )
 _AUTHOR_ID = Column("author_id", pa.string(), "The id of the author, where the file gives it.")
+PLATFORM = Column(
+    "platform", pa.string(), "`x`, `bluesky`, `mastodon`, `reddit`, `telegram` or a table's word.", True
+)
+EDITED_AT = Column(
+    "edited_at", TIMESTAMP, "When the text was last edited, where an edit keeps the post's id."
+)
+SERVER_ID = Column("server_id", pa.string(), "A second id, by which Mastodon's streams name a deleted post.")
 
 POSTS = Table(
     "posts",
@@ -26,14 +33,9 @@ POSTS = Table(
         Column("retweeted_id", pa.string(), "The id of a retweet's original, where the file gives it."),
         Column("retweeted_author_id", pa.string(), "The author of that original, where the file gives it."),
         Column("source", pa.string(), "The name of the app that sent it."),
-        Column(
-            "platform",
-            pa.string(),
-            "`x`, `bluesky`, `mastodon`, `reddit`, `telegram` or a table's word.",
-            True,
-        ),
-        Column("edited_at", TIMESTAMP, "When the text was last edited, where an edit keeps the post's id."),
-        Column("server_id", pa.string(), "A second id, by which Mastodon's streams name a deleted post."),
+        PLATFORM,
+        EDITED_AT,
+        SERVER_ID,
         _LINE,
     ),
 )

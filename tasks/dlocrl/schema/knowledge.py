@@ -2,15 +2,11 @@
 
 import pyarrow as pa
 
-from dlocrl.schema.declaration import Column, Table
+from dlocrl.schema.declaration import Column, Table, flag_column
 
 _ENTITY_ID = Column(
     "entity_id", pa.int32(), "The entity's row number in this version.", is_required=True, bounds=(0, None)
 )
-
-
-def _flag(name: str, description: str) -> Column:
-    return Column(name, pa.bool_(), description, is_required=True)
 
 
 def _share(name: str, description: str) -> Column:
@@ -38,10 +34,10 @@ KB_NAMES = Table(
         Column("name", pa.string(), "The best spelling of the name for this entity.", is_required=True),
         Column("name_key", pa.string(), "The name's lower-case letters and digits.", is_required=True),
         _ENTITY_ID,
-        _flag("is_title", "Whether it is the title of the entity's page, whole or less its qualifier."),
-        _flag("is_qualified", 'Whether the title goes on with a qualifier: "(film)" or ", Texas".'),
-        _flag("is_redirect", "Whether a redirect of this name leads to the entity."),
-        _flag("is_listed", "Whether a table of names has it."),
+        flag_column("is_title", "Whether it is the title of the entity's page, whole or less its qualifier."),
+        flag_column("is_qualified", 'Whether the title goes on with a qualifier: "(film)" or ", Texas".'),
+        flag_column("is_redirect", "Whether a redirect of this name leads to the entity."),
+        flag_column("is_listed", "Whether a table of names has it."),
         Column("anchor_count", pa.int64(), "Links with this text to this entity.", bounds=(0, None)),
         _share("link_probability", "Of the articles that hold the name, the share that link it."),
         _share("capitalisation_probability", "Of its uses within a sentence, the share with capitals."),

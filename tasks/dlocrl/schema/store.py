@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from dlocrl.schema.declaration import TIMESTAMP, Column, Table, point_columns
-from dlocrl.schema.inputs import NOTICE_KINDS
+from dlocrl.schema.inputs import EDITED_AT, NOTICE_KINDS, PLATFORM, SERVER_ID
 
 LINK_STATUSES = ("linked", "ambiguous", "nil")
 
@@ -17,10 +17,6 @@ RETWEETED_ID = Column("retweeted_id", pa.string(), "The id of a retweet's origin
 RETWEETED_AUTHOR_ID = Column(
     "retweeted_author_id", pa.string(), "The author of a retweet's original, likewise."
 )
-EDITED_AT = Column(
-    "edited_at", TIMESTAMP, "When the text was last edited, where an edit keeps the post's id."
-)
-SERVER_ID = Column("server_id", pa.string(), "A second id, by which Mastodon's streams name a deleted post.")
 # What a deletion may know a post by.
 _POST_KEYS = (TWEET_ID, AUTHOR_ID, RETWEETED_ID, RETWEETED_AUTHOR_ID, EDITED_AT, SERVER_ID)
 POST_KEYS = pa.schema([(column.name, column.type) for column in _POST_KEYS])
@@ -49,12 +45,7 @@ TWEETS = Table(
         RETWEETED_AUTHOR_ID,
         DUMP,
         DUMP_ID,
-        Column(
-            "platform",
-            pa.string(),
-            "`x`, `bluesky`, `mastodon`, `reddit`, `telegram` or a table's word.",
-            True,
-        ),
+        PLATFORM,
         EDITED_AT,
         SERVER_ID,
         Column("arrival", pa.int64(), "The version of the table that first held the tweet.", True),
