@@ -25,7 +25,7 @@ Tables = dict[str, pa.Table]
 
 
 class Form(NamedTuple):
-    """`removed` is the share of places taken out, which teaches that a missing place is not its namesake."""
+    """One form of a city's catalogue. The `removed` share of places teaches what a missing one is like."""
 
     city: str
     from_checkins: bool = False

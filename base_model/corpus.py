@@ -50,7 +50,7 @@ class StoredPost(msgspec.Struct, array_like=True, omit_defaults=True):
 
 
 def gist(text: str) -> str:
-    """What two copies of a post share."""
+    """A post's letters and digits, without links or a retweet's prefix: what its copies share."""
     return name_key(re.sub(r"^RT @\w+:?|https?:\S+", "", html.unescape(text)))
 
 
@@ -94,7 +94,7 @@ class Corpus:
         return tweets
 
     def training_posts(self, cities: tuple[str, ...]) -> dict[str, list[LabelledTweet]]:
-        """By city. No bot's template may be most of the bulk posts."""
+        """The labelled posts by city, with few of the bulk posts that follow any one bot's template."""
         posts = {city: [*self.supplied(SUPPLIED[city]), *self.own(city)] for city in cities}
         return posts | {ELSEWHERE: _varied(self._of_no_other_city(self.own(ELSEWHERE), cities))}
 
@@ -114,7 +114,7 @@ class Corpus:
         return distinct(local), distinct(bulk)
 
     def _of_no_other_city(self, tweets: list[LabelledTweet], cities: tuple[str, ...]) -> list[LabelledTweet]:
-        """Bulk texts that are in a left-out city's files, or that name it, are left out with it."""
+        """The tweets that are neither in a left-out city's files nor name that city."""
         for city in set(CITIES) - set(cities):
             streams = (read_posts(path) for path in (self.data / city).glob("stream-*"))
             texts = (

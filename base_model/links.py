@@ -129,7 +129,7 @@ def _venue(poi: Mapping[str, Any]) -> Venue:
 
 
 def _hosts_in(name: str) -> list[str]:
-    """ "Elm Park" in "Elm Park Grill" and in "Burger Hut Elm Park"."""
+    """The larger places within a name: "Elm Park" in "Elm Park Grill" and "Burger Hut Elm Park"."""
     words = name.split()
     ends = [at for at, word in enumerate(words) if at and word.lower() in (*OPEN_SPACES, *SITES)]
     return [

@@ -31,7 +31,7 @@ _ADDRESS = re.compile(
 
 
 class Name(NamedTuple):
-    """`venues` is None where the right link is not known."""
+    """A name as written, with its right links, or None if those are not known."""
 
     text: str
     venues: tuple[Venue, ...] | None = None
@@ -50,19 +50,19 @@ def plain_name(name: str) -> str:
 
 
 def names_its_host(short: str, name: str) -> bool:
-    """ "Elm Park Cafe" cannot go without its last word."""
+    """Whether shortening leaves the name of an open space, as "Elm Park" from "Elm Park Cafe"."""
     return any(name_key(short).endswith(end) and not name_key(name).endswith(end) for end in OPEN_SPACES)
 
 
 def written_like(name: str, model: str) -> str:
-    """As a hashtag, a handle or in lower case, if `model` is."""
+    """The name as a hashtag, a handle or in lower case, if `model` is."""
     if model[:1] in ("#", "@"):
         name = model[0] + "".join(c for c in name if c.isalnum())
     return name.lower() if model.islower() else name
 
 
 def catalogue_names(gazetteer: Gazetteer, random: Random) -> dict[str, Draw]:
-    """By kind and by group, the popular more often; with chains, towns, states and countries."""
+    """Names to draw for each kind and group, by popularity, and chains, towns, states and countries."""
     pois = (
         gazetteer.pois.drop_columns(["tip_words", "tip_weights"])
         .filter(pc.field("lat").is_valid())
@@ -103,7 +103,7 @@ def catalogue_names(gazetteer: Gazetteer, random: Random) -> dict[str, Draw]:
 
 
 def labelled_names(tweets: Sequence[LabelledTweet]) -> dict[str, Draw]:
-    """By kind, the mentions that are plain words, each once."""
+    """Names to draw for each kind: the distinct mentions that are not hashtags or handles."""
     names: dict[str, dict[Name, float]] = defaultdict(dict)
     for tweet in tweets:
         for mention in tweet.mentions:

@@ -120,7 +120,7 @@ class Recipe:
         )
 
     def linker(self) -> Linker:
-        """A fifth of the posts are first held out, to tune Geo-PL and the calibration on."""
+        """A trained linker. Geo-PL and the calibration are first tuned on a held-out fifth of the posts."""
         chosen = self._chosen
         posts = [(city, post) for city in self._cities for post in self._posts[city] if post.mentions]
         self._random.shuffle(posts)
@@ -183,7 +183,7 @@ class Recipe:
             yield city, self._writers[city].post(template)
 
     def _dealt(self, posts: Iterator[tuple[str, LabelledTweet]]) -> Mapping[Form, list[LabelledTweet]]:
-        """Each post goes to one form of its city's catalogue."""
+        """The posts, each dealt at random to one form of its city's catalogue."""
         forms = {city: [form for form in self._gazetteers if form.city == city] for city in self._cities}
         dealt: dict[Form, list[LabelledTweet]] = defaultdict(list)
         for city, post in posts:

@@ -25,7 +25,7 @@ CANDIDATES_KEPT = 5
 
 
 class Annotator:
-    """One instance serves any number of threads."""
+    """Finds the places in tweets and links them. One instance serves any number of threads."""
 
     def __init__(
         self,
@@ -148,6 +148,6 @@ class Annotator:
 
 
 def _with_closing_bracket(text: str, start: int, end: int) -> str:
-    """Alias matches end on a word, so "Changi Airport (SIN)" tends to be found without its last character."""
+    """The span's text, with the bracket that "Changi Airport (SIN)" tends to be found without."""
     is_open = text.startswith(")", end) and text.count("(", start, end) > text.count(")", start, end)
     return text[start : end + is_open]

@@ -54,7 +54,7 @@ def outcomes(annotator: Annotator, tweets: Sequence[LabelledTweet]) -> Outcomes:
 
 
 def calibrated(recogniser: Recogniser, linker: Linker, seen: Sequence[Outcomes]) -> tuple[Recogniser, Linker]:
-    """Each calibration is pulled toward the one that the model has, so few outcomes move it little."""
+    """Both models, calibrated on `seen`. Few outcomes move them little from the calibration they had."""
     span, is_span_right, linked_span, link, is_link_right = map(np.concatenate, zip(*seen, strict=True))
     calibration = recogniser.config.calibration.fitted(log_odds(span), is_span_right)
     joint = linker.config.joint.fitted(

@@ -52,7 +52,7 @@ def evaluate(annotator: Annotator, tweets: Sequence[LabelledTweet]) -> Metrics:
 
 
 def is_clearly_worse(new: Annotator, old: Annotator, tweets: Sequence[LabelledTweet]) -> bool:
-    """By the mean of recognition and end-to-end F1, and by more than sampling error."""
+    """Whether `new` trails by more than sampling error, in recognition and end-to-end F1 together."""
     if not tweets:
         return False
     ours, theirs = (

@@ -44,7 +44,7 @@ class Training:
     base: Path = BASE_MODEL
 
     def write_recogniser(self, folder: Path, cache: Path | None = None) -> None:
-        """The file `cache` keeps the teacher's labels, the slowest part, for a run that starts again."""
+        """Adapt and save the recogniser. `cache` keeps the teacher's labels for a run that starts again."""
         shutil.copytree(vectors_folder(self.base), folder / VECTORS_FOLDER, copy_function=shutil.copyfile)
         write_json(folder / "hyperparameters.json", self.hyperparameters)
         encoder = PlaceEncoder(KINDS, WordVectors.load(folder / VECTORS_FOLDER), self.gazetteer)
@@ -59,7 +59,7 @@ class Training:
         ).save(folder)
 
     def write_linker(self, folder: Path) -> None:
-        """After `write_recogniser`, whose vectors it shares and whose errors its confidence allows for."""
+        """Adapt and save the linker, and calibrate both models. Call `write_recogniser` first."""
         chosen, vectors = self.hyperparameters, WordVectors.load(folder / VECTORS_FOLDER)
         recogniser, linker = Recogniser.load(folder), Linker.load(self.base)
         rng = _begin(self.settings)

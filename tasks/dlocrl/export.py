@@ -37,7 +37,7 @@ def text_table(
 
 
 def write_table(result: "DuckDBPyRelation", stream: TextIO) -> None:
-    """A long result repeats its header with each batch, rather than wait for the widest cell."""
+    """An aligned table. A long one repeats its header with each batch, whose widths may differ."""
     is_number = [kind.id.endswith(NUMBER_TYPES) for kind in result.types]
     batches = _text_batches(result)
     stream.write(text_table(next(batches, []), result.columns, is_number) + "\n")
@@ -53,7 +53,7 @@ def write_csv(result: "DuckDBPyRelation", stream: TextIO) -> None:
 
 
 def write_xlsx(result: "DuckDBPyRelation", stream: TextIO) -> None:
-    """Numbers, days and times stay what they are, but for ids. Everything else is text."""
+    """A workbook in which numbers, days and times keep their types. Ids and all else are text."""
     if stream.isatty():
         raise DlocrlError("XLSX is not text: name a file with --output.")
     columns = enumerate(zip(result.columns, result.types, strict=True), 1)
@@ -74,7 +74,7 @@ def write_jsonl(result: "DuckDBPyRelation", stream: TextIO) -> None:
 
 
 def write_geojson(result: "DuckDBPyRelation", stream: TextIO) -> None:
-    """A row with no point keeps its place as a feature with no geometry."""
+    """A feature for each row. That of a row with no point has no geometry."""
     records = _records(_with_point(result, "[lon::DOUBLE, lat::DOUBLE]"))
     stream.write('{"type":"FeatureCollection","features":[')
     for index, record in enumerate(records):

@@ -60,7 +60,7 @@ class Comments:
 
     @property
     def names_own_venue(self) -> Array:
-        """For each tip."""
+        """For each tip, whether it names the venue at which it was written."""
         is_own = self.is_whole & (self.own_candidate >= 0)
         return np.bincount(owners(self.matches.offsets), is_own, len(self.poi)) > 0
 

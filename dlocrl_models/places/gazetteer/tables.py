@@ -59,12 +59,12 @@ class Localities(NamedTuple):
     checkins: Array
 
     def features(self, aliases: Array) -> Array:
-        """Zeros for an absent alias."""
+        """(aliases, fields) from 0 to 1, with zeros for an absent alias."""
         strengths = np.stack([column[aliases] for column in self], axis=1) * (aliases >= 0)[:, None]
         return np.asarray(strengths / np.float32(255))
 
     def is_city(self, aliases: Array) -> Array:
-        """The catalogue's own city, or one that its check-ins give."""
+        """Whether each alias names the catalogue's own city, or one that its check-ins give."""
         return np.asarray((aliases >= 0) & ((self.home[aliases] == 255) | (self.checkins[aliases] > 0)))
 
 

@@ -68,7 +68,7 @@ class Decision(Struct, frozen=True):
 
 
 def _support(coherence: Array, score: Array, is_full_name: Array) -> Array:
-    """What the nearness of a paired place adds. One branch in a hundred scores little, so gains most."""
+    """Features of how near the paired place is. They count for more where the score is low."""
     km = UNIT_KM / np.maximum(coherence, 1e-6)
     beside, around = (1 / (1 + (km / scale) ** 2) for scale in (_BESIDE_KM, _AROUND_KM))
     shortfall = -np.log(np.maximum(score, 1e-3))

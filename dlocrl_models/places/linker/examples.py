@@ -30,7 +30,7 @@ class LinkExamples(NamedTuple):
 
 
 def with_moved_points(tweets: Sequence[LabelledTweet], rng: np.random.Generator) -> list[LabelledTweet]:
-    """A check-in's or an Instagram post's point is often the venue's own, and would give the answer away."""
+    """The tweets with noise in their points: one that is the venue's own would give the answer away."""
 
     def with_moved_point(tweet: LabelledTweet) -> LabelledTweet:
         if tweet.lat is None or tweet.lon is None:

@@ -53,7 +53,7 @@ class Linker:
         return Scored.of(mentions.text, candidates, self.probabilities(pairs), gazetteer)
 
     def probabilities(self, pairs: Pairs) -> Array:
-        """(mentions, candidates). Abstaining has log-odds of zero, which candidates must beat."""
+        """(mentions, candidates) probabilities. Abstaining, with log-odds of zero, takes the rest."""
         odds = np.zeros((len(pairs.bounds), MOST_CANDIDATES), np.float64)
         for start in range(0, len(pairs.mention), _PAIRS_AT_ONCE):
             rows = slice(start, start + _PAIRS_AT_ONCE)

@@ -17,7 +17,7 @@ def next_posts(
     checked_ids: Collection[str] = (),
     labelled_texts: Collection[str] = (),
 ) -> list[Row]:
-    """`labelled_texts` are those of the user's own label files, which a model may have been trained on."""
+    """The queue's next posts. `labelled_texts` are the user's labels, which a model may have learnt."""
     query(connection, "review/posts", checked_ids=list(checked_ids), labelled_texts=list(labelled_texts))
     drawn = query(connection, f"review/{queue}", size=size)
     items = query(connection, "review/items", tweet_ids=[row["tweet_id"] for row in drawn])

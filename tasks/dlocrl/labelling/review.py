@@ -25,7 +25,7 @@ ANSWERS_WITHOUT_A_PLACE = ("unlisted", "ambiguous", "street", NOT_A_PLACE)
 
 
 class Span(Struct):
-    """`answer` is a `poi_id`, or one of `ANSWERS_WITHOUT_A_PLACE`. `is_rule` makes it an override too."""
+    """A name, whose `answer` is a `poi_id` or in `ANSWERS_WITHOUT_A_PLACE`. `is_rule` adds an override."""
 
     start: int
     end: int
@@ -77,7 +77,7 @@ class Review:
         }
 
     def save(self, verdicts: Sequence[Verdict]) -> int:
-        """A later verdict on a post replaces the earlier. Returns how many of the posts are still stored."""
+        """Save the verdicts in place of any on the same posts. Returns how many of those are still stored."""
         answers = [span.answer for verdict in verdicts for span in verdict.spans]
         posts = query(self.connection, "review/stored", tweet_ids=[verdict.tweet_id for verdict in verdicts])
         places = {row["poi_id"]: row for row in query(self.connection, "review/places", poi_ids=answers)}

@@ -49,7 +49,7 @@ def write_sheet(path: Path, queue: Queue, posts: Sequence[Row]) -> None:
 
 
 def _rows(queue: Queue, post: Row) -> Iterator[tuple[str, ...]]:
-    """The key says which post a row is of. It starts with a word, so that no spreadsheet rounds it."""
+    """A post's rows. Their key names the post, and starts with a word so that no spreadsheet rounds it."""
     unlinked = {answer: words for words, answer in ANSWER_OF_WORDS.items()}
     drawn = f"{queue} {post.get('stratum', '-')} {post.get('share', 0):.6g}"
     for span in post["spans"] or [{"start": 0, "end": 0, "answer": "", "candidates": []}]:

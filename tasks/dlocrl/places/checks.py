@@ -24,7 +24,7 @@ _POSTS = _POSTS.append(pa.field("line", pa.int64()))
 
 
 class Check(LabelledTweet, frozen=True):
-    """Measure draws from each `stratum` at its own rate, and `share` is that stratum's part of all posts."""
+    """A reviewed post. Measure draws each `stratum` at its own rate; `share` is its part of all posts."""
 
     queue: str = ""
     checked_by: str = ""
@@ -57,7 +57,7 @@ def write_checks(workspace: Workspace, name: str, checks: Sequence[Check]) -> No
 
 
 class _Post(msgspec.Struct):
-    """All that a deletion needs of a line, so that no slip of a hand that edited the file can hold it up."""
+    """The fields that a deletion needs, so that a typing mistake in another cannot hold it up."""
 
     id: str | int
     author_id: str | int | None = None

@@ -58,7 +58,7 @@ def _with_place_kinds(tweets: list[LabelledTweet], path: Path) -> list[LabelledT
 
 
 def _with_usable_links(tweets: list[LabelledTweet], path: Path, catalog_dir: Path) -> list[LabelledTweet]:
-    """Links that cannot be matched to this catalogue are dropped: they would teach never to link."""
+    """The tweets without the links that this catalogue lacks, which would teach never to link."""
     mentions = [mention for tweet in tweets for mention in tweet.mentions]
     if mentions and not any(m.venues or m.poi_id or m.ambiguous for m in mentions):
         return [replace(tweet, has_links=False) for tweet in tweets]

@@ -53,7 +53,7 @@ def override_lines(workspace: Workspace) -> dict[int, Override]:
 
 
 def catalog_edits(workspace: Workspace) -> dict[int, Override]:
-    """Without their notes, so that a changed note builds nothing."""
+    """The edits by line, without their notes, so that a changed note calls for no build."""
     lines = override_lines(workspace).items()
     return {line: msgspec.structs.replace(edit, note=None) for line, edit in lines if edit.is_edit}
 
@@ -64,7 +64,7 @@ def edits_digest(edits: Mapping[int, Override]) -> bytes:
 
 
 def has_unbuilt_edits(workspace: Workspace) -> bool:
-    """False too if there is no catalogue, or the file has a mistake: other messages say so."""
+    """Whether the catalogue lacks the file's edits. False with no catalogue or a faulty file."""
     try:
         built = workspace.lake.registry.location("catalog") / EDITS_FILE
         return edits_digest(catalog_edits(workspace)) != (built.read_bytes() if built.exists() else b"")

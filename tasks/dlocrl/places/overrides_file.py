@@ -71,7 +71,7 @@ class Override(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def read_overrides(path: Path) -> dict[int, Override]:
-    """By line number. A line that only holds a note has no action."""
+    """The overrides by line number. A line that only holds a note has no action."""
     table = read_table(path, COLUMNS, required=["action"])
     points = (as_number(table[name].combine_chunks()).to_pylist() for name in ("lat", "lon"))
     overrides, faults = {}, {}

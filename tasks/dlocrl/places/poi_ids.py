@@ -18,7 +18,7 @@ def is_retired(catalog_dir: Path, typed: str) -> bool:
 
 
 def note_retired(earlier_dir: Path, catalog_dir: Path) -> None:
-    """As digests, since a place may have left so that its name be forgotten."""
+    """Record the ids and names that have left, as digests, since a name may have to be forgotten."""
 
     def known(folder: Path) -> set[str]:
         columns = (("poi_redirects", "former_poi_id"), ("pois", "poi_id"), ("poi_aliases", "alias_key"))

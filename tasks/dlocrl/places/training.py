@@ -104,7 +104,7 @@ def mistakes(
 
 
 def profile(catalog_dir: Path) -> list[str]:
-    """A place that gains its first visitors counts as new, since the models lean on popularity."""
+    """Each place's id and whether it has visitors. Its first visitors make it new to the models."""
     pois = pq.ParquetFile(catalog_dir / "pois.parquet").read(["poi_id", "visitor_count"]).to_pydict()
     return [
         f"{poi_id} {str(bool(visitors)).lower()}" for poi_id, visitors in zip(*pois.values(), strict=True)

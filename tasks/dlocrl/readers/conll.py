@@ -30,7 +30,7 @@ def conll_records(member: Member) -> Iterator[Found | Reject]:
 
 
 def pos_records(member: Member) -> Iterator[Found | Reject]:
-    """The same, with a mention for each token, whose kind is its part of speech."""
+    """Each tweet as a label record with a mention for each token, whose kind is its part of speech."""
     return _records(member, _token_and_pos, _pos_record, NO_POS_TAG)
 
 

@@ -37,7 +37,7 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[], Any]] = {
 
 
 class DamagedError(EOFError):
-    """The bytes so far were good, and the rest is lost."""
+    """A file is cut short or corrupt. The bytes read before this error are good."""
 
 
 _DAMAGE: tuple[Any, ...] = (
@@ -103,7 +103,7 @@ class Member:
 
 
 def members(path: Path) -> Iterator[Member]:
-    """Each must be read before the next is asked for."""
+    """The files within any layers of compression and archives. Read each before asking for the next."""
     with path.open("rb") as file:
         yield from _Unwrapper(file).members()
 
@@ -113,7 +113,7 @@ def chunks(read: Callable[[int], bytes], size: int = _CHUNK_BYTES) -> Iterator[b
 
 
 def read_whole(content: IO[bytes], start: bytes = b"") -> bytes:
-    """For formats that cannot be streamed."""
+    """`start` and the rest of the content, up to a limit, for formats that cannot be streamed."""
     whole = io.BytesIO()
     try:
         for chunk in chain([start], chunks(content.read)):
@@ -217,7 +217,10 @@ class _Unwrapper:
 
 
 def _decompressed(packed_chunks: Iterator[bytes], new_decompressor: Callable[[], Any]) -> Iterator[bytes]:
-    """The libraries' file classes drop good bytes before a cut (isal), or end quietly at damage (bz2)."""
+    """Decompress streams that are joined end to end.
+
+    The libraries' file classes drop good bytes before a cut (isal), or end quietly at damage (bz2).
+    """
     packed = b""
     while packed := packed or next(packed_chunks, b""):
         if packed := packed.lstrip(b"\0"):
@@ -232,7 +235,7 @@ def _decompressed(packed_chunks: Iterator[bytes], new_decompressor: Callable[[],
 
 
 def _is_tar(head: bytes) -> bool:
-    """By the header's checksum: text may have a tar's magic word in the same place."""
+    """Whether the header's checksum holds. The magic word is not enough, as text may have it too."""
     try:
         return bool(tarfile.TarInfo.frombuf(head[: tarfile.BLOCKSIZE], "utf-8", "replace").name)
     except tarfile.HeaderError:
@@ -240,7 +243,7 @@ def _is_tar(head: bytes) -> bool:
 
 
 def _lost(name: str) -> Member:
-    """Stands for the part of an archive that cannot be reached."""
+    """A damaged member, which stands for the part of an archive that cannot be reached."""
     return Member(name, "text", io.BufferedReader(Stream((), is_damaged=True)))
 
 

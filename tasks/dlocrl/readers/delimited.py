@@ -23,7 +23,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.CSV_CELL_CHARS))
 
 
 def leading_rows(member: Member, delimiter: str) -> list[list[str]]:
-    """One row for each of the first lines, so that a stray quote in a title cannot hide the header."""
+    """The first lines, each parsed alone, so that a stray quote in a title cannot hide the header."""
     texts = []
     for line in islice(io.BytesIO(member.head), limits.TITLE_ROWS + 1):
         try:
@@ -85,7 +85,10 @@ def rows_after(member: Member, header_line: int, delimiter: str, width: int) -> 
 
 
 def _unquoted(taken: list[Line], bad_lines: set[int], delimiter: str, width: int) -> Iterator[Row | Reject]:
-    """Many TSVs do not quote at all, so their quotes are text. These lines are rows only if all fit."""
+    """Lines that the CSV parser refused, read with their quotes as text, as many TSVs mean them.
+
+    They are rows only if all have the header's width, and otherwise rejects.
+    """
     taken = [line for line in taken if line[0] not in bad_lines]
     rows = [decode(line).rstrip("\r\n").split(delimiter) for _, line in taken]
     is_plain = all(len(cells) == width for cells in rows)

@@ -18,14 +18,14 @@ from dlocrl.readers.titles import readable_title
 
 
 def read_typed(path: Path) -> LabelFile:
-    """CoNLL or JSON lines, whose mentions may be of any kind."""
+    """Labels from CoNLL or JSON lines, whose mentions may be of any type."""
     labels = read_labelled(path, label_records, _typed)
     labels.tweets = [replace(tweet, has_links=False) for tweet in labels.tweets]
     return labels
 
 
 def read_links(path: Path) -> LabelFile:
-    """JSON lines with titles, or NEEL annotations. NEEL's texts are read with those, and alone give none."""
+    """Labels from JSON lines with titles, or NEEL's annotations. NEEL's file of texts gives none itself."""
     if any(map(neel.is_texts, islice(map(as_utf8, members(path)), 1))):
         neel.check_annotations_beside(path)
         return LabelFile(tweets=[], rejects=reject_table([]))

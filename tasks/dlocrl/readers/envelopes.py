@@ -28,7 +28,7 @@ class TooDeepError(Exception):
 
 
 def contents(record: Json, text_keys: Collection[str], depth: int = 0) -> Contents:
-    """`text_keys` are those under which a loose post keeps its text."""
+    """Each item in a record, with its kind. `text_keys` may hold the text of a post in no known format."""
     if known := x.api_format(record):
         yield known, record
         return
@@ -61,7 +61,7 @@ def _has_text(record: Json, keys: Collection[str], prefix: str = "") -> bool:
 
 
 def _page_items(record: Json) -> list[Any] | None:
-    """None if the record is no envelope."""
+    """The records on a page of results, or None if the record is not a page."""
     if "users" in record and "data" not in record:
         return None  # academictwitteR keeps a page's includes in a file of their own.
     for key in _PAGES:
@@ -75,7 +75,7 @@ def _page_items(record: Json) -> list[Any] | None:
 
 
 def _timeline_posts(value: object, depth: int) -> Iterator[object]:
-    """GraphQL timelines nest their entries in many ways, but always under the same key."""
+    """The posts in a GraphQL timeline, which nests them in many ways but always under the same key."""
     if isinstance(value, dict) and isinstance(
         found := value.get("tweet_results") or value.get("tweetResult"), dict
     ):

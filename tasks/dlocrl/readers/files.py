@@ -22,7 +22,7 @@ _OTHER_CONTENT = ("unknown_format", "not_posts", "not_venues", "not_labels", "id
 
 @dataclass(kw_only=True)
 class Batch:
-    """Each record of a file is kept, rejected or counted in `skipped`. A warning comes once in a file."""
+    """Consecutive records of a file, each kept, rejected or counted in `skipped`."""
 
     rejects: pa.Table
     skipped: int = 0
@@ -31,7 +31,7 @@ class Batch:
 
     @property
     def counts(self) -> dict[str, int]:
-        """Of each kind of record that was read."""
+        """How many records of each kind were kept."""
         raise NotImplementedError
 
     @property
@@ -45,7 +45,10 @@ B = TypeVar("B", bound=Batch)
 def read_file(
     path: Path, read: Callable[[Member], Generator[B, None, None]], refusals: Mapping[str, tuple[str, str]]
 ) -> Iterator[B]:
-    """`refusals` gives the code and message for a member in which nothing is kept, by a reject's reason."""
+    """The batches that `read` makes of each member, with each warning given once.
+
+    If nothing in a member is kept, `refusals` maps a reject's reason to the refusal's code and message.
+    """
     warned: set[str] = set()
     passed_over: list[RefusedFileError] = []
     last: B | None = None

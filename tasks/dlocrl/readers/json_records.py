@@ -48,7 +48,7 @@ def is_json(member: Member) -> bool:
 def json_records(
     member: Member, decode: Callable[[bytes], Any] = msgspec.json.decode
 ) -> Iterator[Found | Reject]:
-    """In a file that is one array, an object's line is its place there."""
+    """Each object in the file. In a file that is one array, an object's line is its place there."""
     has_lines = is_lines(member.head)
     found = lines(member, first_limit=limits.LINE_BYTES if has_lines else limits.WHOLE_BYTES)
     first = next((line for line in found if isinstance(line, Reject) or not line[1].isspace()), None)
@@ -119,7 +119,7 @@ def _decode(line: int, text: bytes, decode: Callable[[bytes], T]) -> T | Reject:
 
 
 def _repaired(text: bytes) -> bytes:
-    """What real files hold and JSON parsers refuse: half an emoji, Python's NaN, and a comma too many."""
+    """The text without what real files hold and parsers refuse: half an emoji, NaN, a trailing comma."""
     text = _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], text)
     if _is_closed(text) and _LOOSE.search(text):
         text = _STRING_OR_LOOSE.sub(lambda token: token[1] or (b"" if token[0] == b"," else b"null"), text)
@@ -132,7 +132,7 @@ def is_lines(head: bytes) -> bool:
 
 
 def _is_whole(line: bytes) -> bool:
-    """A line of a longer document may end in a brace too, as the last feature of a GeoJSON file does."""
+    """Whether the line parses alone. One within a longer document may start and end with braces too."""
     line = line.lstrip(_RECORD_SEPARATOR)
     return _is_closed(line) and not isinstance(_decode(0, line, _decode_raw), Reject)
 

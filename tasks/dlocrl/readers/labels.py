@@ -56,7 +56,7 @@ class LabelFile(Batch):
 
 
 def read_labels(path: Path) -> LabelFile:
-    """A tweet with a bad mention is rejected whole: without it, the tweet would teach that it names none."""
+    """Labelled places. A tweet with a bad mention is rejected whole, or it would teach a missed name."""
     return read_labelled(path, label_records, _place_mention, POI_KINDS)
 
 
@@ -84,7 +84,11 @@ def read_labelled(
     mention: Callable[[Json, object], Json],
     kinds: tuple[str, ...] = (),
 ) -> LabelFile:
-    """`mention` cleans a mention, given its record's `has_links`. A linked one must be of `kinds`, if any."""
+    """The labelled tweets that `records` finds in the file.
+
+    `mention` cleans a mention, given its record's `has_links`. If there are `kinds`, the mentions of a tweet
+    with links must be of those.
+    """
     parts = list(read_file(path, _Reader(records, mention, kinds).read, _REFUSALS))
     return LabelFile(
         tweets=[tweet for part in parts for tweet in part.tweets],
@@ -167,7 +171,7 @@ class _Reader:
 
 
 def _with_plain_keys(record: Json) -> Json:
-    """Keys in any case or spacing. A null is the same as no key."""
+    """The record with its keys spelt as `LabelledTweet` spells them, and without its nulls."""
     fields = {"haslinks": "has_links", "poiid": "poi_id", "latitude": "lat", "longitude": "lon", "lng": "lon"}
     keyed = ((header_key(key), value) for key, value in record.items() if value is not None)
     plain = {fields.get(key, key): value for key, value in keyed}

@@ -51,11 +51,11 @@ class Layout:
         return tuple(key for name in names for key in (*self._named[name], *self.fields[name]))
 
     def headers(self, **required: Iterable[str]) -> Headers:
-        """A column of objects may hold a required field."""
+        """The headers to look for in a table. A column of objects may hold a required field."""
         return Headers(self.wanted, {name: with_parents(set(keys)) for name, keys in required.items()})
 
     def applied(self, chunk: Chunk) -> Chunk:
-        """A named column feeds only its own field, and a table that lacks it is read as usual."""
+        """The chunk with the columns of each field chosen. One named in `[columns]` feeds no other field."""
         chunk.columns = with_cells_opened(chunk, self.wanted)
         named = {name: keys for name, keys in self._named.items() if chunk.has(keys)}
         taken = {key for keys in named.values() for key in keys}

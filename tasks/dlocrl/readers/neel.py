@@ -40,7 +40,7 @@ def is_texts(member: Member) -> bool:
 
 
 def texts_beside(annotations: Path) -> dict[str, str]:
-    """By id, from the `.tsv` whose name starts that of the annotations."""
+    """The tweets' texts by id, from the `.tsv` whose name starts that of the annotations."""
     paths = [path for path in annotations.parent.iterdir() if _is_pair(annotations, path)]
     if not paths:
         raise _unpaired("its tweets are missing")
@@ -82,7 +82,7 @@ def neel_records(member: Member, texts: dict[str, str]) -> Iterator[Found | Reje
 
 
 def _decoded(text: str, mentions: list[Json]) -> Json:
-    """NEEL counts code points in the escaped text, and repeats or nests a few spans: the longest is kept."""
+    """The text unescaped, with its spans moved to match. Of repeated or nested spans, the longest stays."""
     kept: list[Json] = []
     for mention in sorted(mentions, key=lambda mention: (mention["start"], -mention["end"])):
         if not mention["start"] < mention["end"] <= len(text):

@@ -14,12 +14,12 @@ from dlocrl.readers.values import as_column, matches, without_mongo_type
 
 
 def with_parents(keys: Collection[str]) -> frozenset[str]:
-    """`user.id` is reached through `user`."""
+    """The dotted keys and all their parents: `user.id` brings `user`."""
     return frozenset(key.rsplit(".", steps)[0] for key in keys for steps in range(key.count(".") + 1))
 
 
 def record_chunk(found: Sequence[tuple[int, Json]], wanted: Collection[str]) -> Chunk:
-    """`found` holds each record after its line. `wanted` includes the parents of its keys."""
+    """The `wanted` fields of (line, record) pairs as columns. `wanted` includes its keys' parents."""
     records = [record for _, record in found]
     names = dict.fromkeys(chain.from_iterable(records))
     return Chunk(
@@ -30,7 +30,7 @@ def record_chunk(found: Sequence[tuple[int, Json]], wanted: Collection[str]) -> 
 
 
 def with_cells_opened(chunk: Chunk, wanted: Collection[str]) -> dict[str, pa.Array]:
-    """pandas, DuckDB and GDAL print an object into one cell. Its fields become columns too."""
+    """The columns, and one for each field of an object that pandas, DuckDB or GDAL printed into a cell."""
     parents = {key.rpartition(".")[0] for key in wanted} - {"tweet"}  # "tweet" is more often the text.
     opened = dict(chunk.columns)
     for key, column in chunk.columns.items():
@@ -78,7 +78,7 @@ def _fields(records: Sequence[Json], wanted: Collection[str], prefix: str = "") 
 
 
 def _leaves(key: str, values: list[Any], wanted: Collection[str]) -> Iterator[tuple[str, list[Any]]]:
-    """A list of objects becomes one list for each field."""
+    """The columns that one key's values make. A list of objects becomes one list for each field."""
     if {dict, list}.isdisjoint(map(type, values)):
         yield key, values
         return
@@ -103,7 +103,7 @@ def _leaves(key: str, values: list[Any], wanted: Collection[str]) -> Iterator[tu
 
 
 def _map_values(value: object) -> list[Any] | None:
-    """Of a map, such as names by language, which may be written as pairs. Parquet has the same column."""
+    """The values of a map, such as names by language, which may be written as a list of pairs."""
     if isinstance(value, list):
         return [pair[-1] for pair in value if pair and isinstance(pair, list)]
     return list(value.values()) if isinstance(value, dict) else None

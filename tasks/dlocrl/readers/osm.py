@@ -35,7 +35,7 @@ Box = tuple[float, float, float, float]
 
 
 def venue_row(osm_id: str | None, tags: Json) -> Json:
-    """Empty if the element has no name."""
+    """An element's tags as a row of a venue table, which is empty if it has no name."""
     tags = {key: value for key, value in tags.items() if isinstance(value, str)}
     if not (name := tags.get("name") or tags.get("disused:name") or tags.get("name:en")):
         return {}
@@ -62,7 +62,7 @@ def venue_row(osm_id: str | None, tags: Json) -> Json:
 
 
 def extract_rows(member: Member) -> Iterator[Found | Reject]:
-    """A way or relation lies at the middle of its box. A row's line is its place among the venues."""
+    """A row for each venue, numbered in turn. A way or relation lies at the middle of its box."""
     try:
         for line, (osm_id, tags, box) in enumerate(_places(member), 1):
             if box:
@@ -126,7 +126,7 @@ def _places(member: Member) -> Iterator[tuple[str, Json, Box | None]]:
 
 
 def _is_part(member: Any) -> bool:
-    """A region lists its capital, which is not where the region lies."""
+    """Whether a relation's member shows where it lies. A region lists its capital, which does not."""
     return bool(member.ref > 0 and member.role != "admin_centre")
 
 

@@ -31,7 +31,7 @@ _UNREAD = (
 
 
 def point_fields(prefixes: str, **more: str) -> dict[str, tuple[str, ...]]:
-    """With `more` spellings, and latitude and longitude after each prefix: `venue_lat`, `location.lat`."""
+    """`POINT_FIELDS` with `more` spellings, and with each prefix before latitude and longitude."""
     fields = {name: keys + spellings(more.get(name, "")) for name, keys in POINT_FIELDS.items()}
     for name in ("lat", "lon"):
         fields[name] += tuple(prefix + key for prefix in prefixes.split() for key in POINT_FIELDS[name])
@@ -39,7 +39,7 @@ def point_fields(prefixes: str, **more: str) -> dict[str, tuple[str, ...]]:
 
 
 def read_points(chunk: Chunk, has_shapes: bool = False) -> tuple[pa.Array, pa.Array]:
-    """With `has_shapes`, a line or polygon gives the middle of its box."""
+    """Each row's latitude and longitude. With `has_shapes`, a line or polygon gives its box's middle."""
     stated_lat = chunk.get("lat", as_number)
     points = _points(stated_lat, chunk.get("lon", as_number))
     pairs: dict[str, Convert] = {
@@ -69,14 +69,14 @@ def read_points(chunk: Chunk, has_shapes: bool = False) -> tuple[pa.Array, pa.Ar
 
 
 def _points(lat: pa.Array, lon: pa.Array) -> pa.Array:
-    """Half a pair, a pair out of range and (0, 0) are no point. A pair is never swapped to fit."""
+    """Structs of `lat` and `lon`, or null for half a pair, a pair out of range and (0, 0)."""
     is_in_range = pc.and_(pc.less_equal(pc.abs(lat), 90), pc.less_equal(pc.abs(lon), 180))
     is_point = pc.and_(is_in_range, pc.or_(pc.not_equal(lat, 0), pc.not_equal(lon, 0))).fill_null(False)
     return pa.StructArray.from_arrays([lat, lon], ["lat", "lon"], mask=pc.invert(is_point))
 
 
 def _in_the_only_order(values: pa.Array) -> pa.Array:
-    """A number past 90 can only be the longitude, and WKT always puts that first."""
+    """The points of pairs that allow only one order: a number is past 90, or the pair is WKT."""
     first, second = as_pair(values)
     one = _points(only(pc.invert(matches(joined(values), "^POINT")), first), second)
     other = _points(second, first)
@@ -106,7 +106,7 @@ def _centres(values: pa.Array, chunk: Chunk, has_shapes: bool) -> pa.Array:
 
 
 def _shapes(values: pa.Array, warnings: list[str]) -> tuple[Any, Sequence[Any]]:
-    """From WKB, its hexadecimal form, WKT or GeoJSON. PostGIS adds the number of a coordinate system."""
+    """Shapes from WKB, its hexadecimal form, WKT or GeoJSON, and any SRIDs that PostGIS added."""
     import shapely
 
     def read(cells: pa.Array, parse: Any, collection: str) -> Any:
@@ -132,7 +132,7 @@ def _shapes(values: pa.Array, warnings: list[str]) -> tuple[Any, Sequence[Any]]:
 
 
 def _degrees(x: pa.Array, y: pa.Array, crs: Any) -> tuple[pa.Array, pa.Array]:
-    """Latitude and longitude."""
+    """Latitude and longitude, from coordinates in `crs`."""
     if not crs or not len(x):
         return y, x
     import pyproj

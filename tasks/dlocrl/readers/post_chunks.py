@@ -62,7 +62,7 @@ def gather(records: Iterable[Found | Reject], layout: Layout) -> Iterator[Gather
 def _items(
     records: Iterable[Found | Reject], text_keys: frozenset[str]
 ) -> Iterator[tuple[int, Kind, Any, int] | Reject]:
-    """Each with its line and size. A known post is mapped at once, so that its record can be freed."""
+    """Each item's line, kind, content and size. A post's fields are taken at once, to free its record."""
     for found in records:
         if isinstance(found, Reject):
             yield found

@@ -161,7 +161,10 @@ def read_post_columns(
 
 
 def _edits(chunk: Chunk, posts: pa.Table) -> pa.Table:
-    """X gives each version an id. Elsewhere the id stays, and a repost's text is as new as its original's."""
+    """Notices that retire the earlier versions of edited posts.
+
+    X gives each version an id. Elsewhere the id stays, and a repost's text is as new as its original's.
+    """
     chains = chunk.get("versions", joined)
     chains = chains.filter(matches(chains, r"\d\D+\d")).to_pylist()
     rows = [{"tweet_id": old} for chain in chains for old in superseded(re.findall(r"\d[\d.eE+]*", chain))]
@@ -182,7 +185,7 @@ def _original(chunk: Chunk) -> tuple[pa.Array, pa.Array, pa.Array]:
     """Whether the file marks each post as a retweet, and of which post and author."""
 
     def stated(values: pa.Array) -> pa.Array:
-        """0, -1 and False show that there is no original."""
+        """The ids in a column, where 0, -1 and False mean that there is no original."""
         ids = as_id(first_item(values))
         return only(matches(ids, r"^[1-9]|^[a-z]+:"), ids)
 
@@ -201,7 +204,7 @@ def _original(chunk: Chunk) -> tuple[pa.Array, pa.Array, pa.Array]:
 
 def _text(chunk: Chunk, is_retweet: pa.Array, is_loose: bool) -> pa.Array:
     def unless_missing(values: pa.Array) -> pa.Array:
-        """In a column of longer texts, "NA" means that there is none. In the last, it is a post's text."""
+        """The text, or null for a marker such as "NA". Only in the last text column is that a post."""
         first = first_item(values)
         return pc.coalesce(only(first.is_valid(), as_text(values)), first)
 
@@ -225,7 +228,7 @@ def _text(chunk: Chunk, is_retweet: pa.Array, is_loose: bool) -> pa.Array:
 
 
 def _unprinted(chunk: Chunk, text: pa.Array) -> pa.Array:
-    """Scripts save text as Python prints bytes, `b'…'`, and twarc-csv may save it as a JSON string."""
+    """The texts decoded, where a script saved them as `b'…'` or twarc-csv as JSON strings."""
     is_twarc = chunk.has(spellings("__twarc.version referenced_tweets.retweeted.id"))
     if not (is_twarc or matches(text, rf"""^b['"]|^".*\\|{_ESCAPE}""").true_count):
         return text
@@ -287,5 +290,5 @@ def _points(chunk: Chunk, is_twint: bool, is_hydrator: bool) -> tuple[pa.Array, 
 
 
 def _app_name(source: str) -> str:
-    """The API wraps the name in a link."""
+    """The name without the link that the API wraps it in."""
     return source.removesuffix("</a>").rpartition('">')[2]

@@ -26,7 +26,7 @@ def orders_shown(chunk: Chunk) -> set[str]:
 
 
 def read_times(chunk: Chunk, settings: ColumnSettings, proven_order: Callable[[], str]) -> pa.Array:
-    """`proven_order` looks through the whole file, so it is asked only where a date needs it."""
+    """Each post's time in UTC. `proven_order` reads the whole file, so is called only if need be."""
     order = settings.date_order or (proven_order() if chunk.headers and "" in orders_shown(chunk) else "")
     keys = chunk.keys("created_at")
     says_utc = any(re.search("(?i)utc|gmt", chunk.headers.get(key, "")) for key in keys)
@@ -44,7 +44,7 @@ def read_times(chunk: Chunk, settings: ColumnSettings, proven_order: Callable[[]
 def _with_time_of_day(
     chunk: Chunk, dates: list[str], parse: Callable[[pa.Array], pa.Array], has_zone: bool
 ) -> pa.Array:
-    """twint gives the collector's local date and time, and that zone's offset or name."""
+    """Times from separate columns of date, time and perhaps zone, as twint writes them."""
     date, time = chunk.pick(dates[-1:], feeds="created_at"), chunk.get("time_of_day")
     zone = chunk.pick(["timezone"], feeds="created_at")
     zone = only(matches(zone, r"^[-+]\d"), zone) if has_zone else zone

@@ -61,9 +61,10 @@ class PostBatch(Batch):
 def read_posts(
     path: Path, derive_ids: bool = False, columns: ColumnSettings = USUAL_COLUMNS
 ) -> Iterator[PostBatch]:
-    """Duplicates and deleted posts are left in. `RefusedFileError` may come after some batches.
+    """A dump's posts and notices. Duplicates and deleted posts are left in.
 
-    With `derive_ids`, a post with no usable id gets one from its author, time and text.
+    With `derive_ids`, a post with no usable id gets one from its author, time and text. `RefusedFileError`
+    may come after some batches.
     """
     return read_file(path, _Reader(path, derive_ids, columns).read, _REFUSALS)
 
@@ -97,7 +98,7 @@ class _Reader:
         return gather(json_records(member, decoder_for(member.head)), self._layout)
 
     def _proven_order(self, name: str) -> str:
-        """Of day and month. The row that proves it may be the last, so the member is read a second time."""
+        """The order of day and month that the member's dates prove, if any. This reads it a second time."""
         again = (as_utf8(member) for member in members(self._path) if member.name == name)
         chunks = (chunk for member in again for part in self._gathered(member) for _, chunk in part.chunks)
         orders = {order for chunk in chunks for order in orders_shown(chunk) if order}
@@ -154,7 +155,7 @@ class _Reader:
 
 
 def _platform_paths(chunk: Chunk) -> Sequence[str]:
-    """A table of a platform's own records is read as those records, with their ids and their privacy."""
+    """The fields to read, if the table holds Reddit's, Mastodon's or Bluesky's own records."""
     is_dated = chunk.has(["createdutc"]) or (chunk.has(["created"]) and chunk.has(["subreddit"]))
     if is_dated and chunk.has(["body", "selftext"]):
         return reddit.TABLE_PATHS

@@ -22,7 +22,7 @@ Convert = Callable[[pa.Array], pa.Array]
 
 @lru_cache(maxsize=4096)
 def header_key(header: str) -> str:
-    """Ignores case, spaces and punctuation, but not dots (`author.id`) or the underscore of Mongo's `_id`."""
+    """A header without case, spaces or punctuation, but for dots (`author.id`) and a leading `_`."""
     return _HEADER_NOISE.sub("", header[:100].strip().lower())
 
 

@@ -24,7 +24,7 @@ def read_text(path: Path) -> str:
 
 
 def text_of(data: bytes) -> str:
-    """From UTF-8, UTF-16 or cp1252, with LF between lines."""
+    """The text of bytes in UTF-8, UTF-16 or cp1252, with LF between lines."""
     member = as_utf8(Member("", "text", io.BytesIO(data), data))
     try:
         return decode(member.content.read()).replace("\r\n", "\n")
@@ -35,9 +35,9 @@ def text_of(data: bytes) -> str:
 def read_table(
     path: Path, columns: Mapping[str, Iterable[str]], required: Collection[str] | None = None
 ) -> pa.Table:
-    """`columns` gives each column's other header spellings. All are required, unless `required` names some.
+    """A table of the `columns` as trimmed text, null where blank, and each row's `line`.
 
-    The result has those columns as trimmed text, null where blank, and `line`.
+    `columns` gives each one's other header spellings. All are required, unless `required` names some.
     """
     keys = {name: [header_key(header) for header in (name, *others)] for name, others in columns.items()}
     needed = {name: keys[name] for name in (columns if required is None else required)}

@@ -90,7 +90,7 @@ def _csv(member: Member, headers: Headers) -> Iterator[Chunk]:
 
 
 def _xlsx(member: Member, headers: Headers) -> Iterator[Chunk]:
-    """Every sheet that has the columns."""
+    """The chunks of every sheet that has the required columns."""
     refusals, is_read = [], False
     for rows in _sheets(member):
         sample = list(islice(rows, limits.TITLE_ROWS + 1))
@@ -199,7 +199,7 @@ def _parquet(member: Member, headers: Headers) -> Iterator[Chunk]:
 
 
 def _declared_geometry(file: pq.ParquetFile) -> tuple[str, Any]:
-    """Its column and coordinate system, from GeoParquet's metadata or Parquet's own geometry type."""
+    """The geometry's column and coordinate system, from GeoParquet's metadata or Parquet's own type."""
     metadata = file.metadata.metadata or {}
     try:
         if b"geo" in metadata:

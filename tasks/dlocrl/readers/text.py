@@ -32,7 +32,7 @@ def decode(line: bytes) -> str:
 
 
 def as_utf8(member: Member) -> Member:
-    """The same text for `decode`: not UTF-16, with no byte-order mark, and with LF between lines."""
+    """The member ready for `decode`: not UTF-16, with no byte-order mark, and with LF between lines."""
     if member.head.startswith(_UTF16_MARKS):
         text = codecs.iterdecode(chunks(member.content.read1), "utf-16", "replace")
         member = _with_content(member, codecs.iterencode(text, "utf-8"))

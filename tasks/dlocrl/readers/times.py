@@ -47,7 +47,7 @@ def as_time(values: pa.Array, order: str = "", zone: str = "") -> pa.Array:
 
 
 def date_orders(values: pa.Array) -> set[str]:
-    """Those that dates such as 16/03/2021 prove. One such as 06/03/2021 adds the empty order."""
+    """The orders that dates such as 16/03/2021 prove, and "" if any is as ambiguous as 06/03/2021."""
     if pa.types.is_temporal(values.type):
         return set()
     first, second = (

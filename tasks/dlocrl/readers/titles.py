@@ -15,7 +15,7 @@ _ADDRESS = re.compile(
 
 
 def readable_title(title: str) -> str:
-    """From a title, or from the address of a DBpedia resource or a Wikipedia page."""
+    """A plain title, from a title or from the address of a DBpedia resource or a Wikipedia page."""
     if address := _ADDRESS.match(title.strip()):
         title = unquote(address[1])
     return " ".join(unicodedata.normalize("NFC", title).replace("_", " ").split())

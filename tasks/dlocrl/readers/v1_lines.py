@@ -58,7 +58,7 @@ def gather_v1_lines(member: Member, layout: Layout) -> Iterator[Gathered]:
 
 
 def _parsed(block: list[Line]) -> pa.StructArray:
-    """A row for each line, or only nulls."""
+    """A row for each line. If Arrow refuses any line, every row is null."""
     text = b"".join([line for _, line in block])
     with suppress(pa.ArrowInvalid):
         table = read_json(pa.BufferReader(text), ReadOptions(False, len(text) + 1), _PARSING)
@@ -69,7 +69,7 @@ def _parsed(block: list[Line]) -> pa.StructArray:
 
 
 def _column(posts: pa.StructArray, paths: str) -> pa.Array:
-    """What `json_records.path` gets from each."""
+    """For each post, the first of these paths that holds a value, as in `json_records.path`."""
     found = []
     for steps in paths.split():
         values = posts

@@ -75,14 +75,14 @@ def id_of(value: object) -> str | None:
 
 
 def without_mongo_type(value: Any) -> Any:
-    """mongoexport wraps a value in its type: `{"$date": {"$numberLong": "1615032000000"}}`."""
+    """The value inside mongoexport's wrappers: `{"$date": {"$numberLong": "1615032000000"}}`."""
     while type(value) is dict and len(value) == 1 and next(iter(value)).startswith("$"):
         (value,) = value.values()
     return value
 
 
 def only(mask: pa.Array, values: pa.Array) -> pa.Array:
-    """Null wherever the mask is not true."""
+    """The values, with null wherever the mask is not true."""
     return pc.if_else(mask, values, pa.scalar(None, values.type))
 
 
@@ -135,7 +135,7 @@ def as_flag(values: pa.Array) -> pa.Array:
 
 
 def as_number(values: pa.Array) -> pa.Array:
-    """Takes a decimal comma, and degrees as `73.98° W`. What is no number becomes null."""
+    """Floats, or null for what is no number. A decimal comma and `73.98° W` are understood."""
     if pa.types.is_floating(values.type):
         return only(pc.is_finite(values), values.cast(pa.float64()))
     text = present(values)
@@ -150,7 +150,7 @@ def as_number(values: pa.Array) -> pa.Array:
 
 
 def as_count(values: pa.Array) -> pa.Array:
-    """A count is whole, so a mark before each group of three digits can only separate thousands."""
+    """Whole numbers, in which a mark before each group of three digits separates thousands."""
     text = present(values)
     is_grouped = matches(text, rf"^\d{{1,3}}(?:{_THOUSANDS})+(?:[.,]0{{1,2}})?$")
     text = where(is_grouped, text, lambda grouped: pc.replace_substring_regex(grouped, r"[.,]0{1,2}$|\D", ""))
@@ -209,7 +209,7 @@ def as_id(values: pa.Array) -> pa.Array:
 
 
 def as_plain_id(values: pa.Array) -> pa.Array:
-    """Without what a spreadsheet or mongoexport adds: `123.0`, `1,234,567`, `ObjectId(1f)`."""
+    """Ids without what a spreadsheet or mongoexport adds: `123.0`, `1,234,567`, `ObjectId(1f)`."""
     ids = pc.replace_substring_regex(
         present(values), r"""^(\d{1,15})[.,]0{1,2}$|^ObjectId\(['"]?(\w+)['"]?\)$""", r"\1\2"
     )
@@ -224,7 +224,7 @@ def content_ids(*columns: pa.Array) -> pa.Array:
 
 
 def is_rounded(ids: pa.Array) -> pa.Array:
-    """An id that has been through a float, and now collides with its neighbours."""
+    """Whether each id has been through a float, and so may collide with its neighbours."""
     return matches(ids, r"^(?:\d(?:[.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d+|\d{16,}[.,]0+)$")
 
 

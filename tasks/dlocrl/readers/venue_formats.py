@@ -24,7 +24,7 @@ _foursquare_groups = path("response.groups")
 
 
 def _foursquare(venue: Json) -> Json:
-    """What headers cannot say: which category is the main one, and where API v2 keeps its tips."""
+    """The venue with its main category and API v2's tips moved to plain keys."""
     main = [one.get("name") for one in objects(venue.get("categories")) if one.get("primary")]
     groups = objects(first_object(venue.get("tips")).get("groups"))
     tips = [tip for group in groups for tip in objects(group.get("items"))]
@@ -115,7 +115,10 @@ def _feature(feature: Json, name_keys: Collection[str]) -> Json:
 
 
 def _osm_id(written: object, may_be_short: bool) -> str | None:
-    """osmium writes `n123` for `node/123`. It numbers an area twice its way, or twice its relation plus 1."""
+    """An id as `node/123`, also from osmium's `n123`.
+
+    osmium numbers an area twice its way, or twice its relation plus 1.
+    """
     if not (found := _OSM_ID.fullmatch(str(written))) or (found[2] and not may_be_short):
         return None
     if found[2] == "a":

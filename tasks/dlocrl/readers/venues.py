@@ -128,7 +128,10 @@ class VenueBatch(Batch):
 def read_venues(
     path: Path, bounding_box: Sequence[float] = (), columns: ColumnSettings = USUAL_COLUMNS
 ) -> Iterator[VenueBatch]:
-    """The box is west, south, east and north. `RefusedFileError` may come after some batches."""
+    """A list's venues within the box, which is west, south, east and north.
+
+    `RefusedFileError` may come after some batches.
+    """
     if bounding_box and (len(bounding_box) != 4 or not -90 <= bounding_box[1] <= bounding_box[3] <= 90):
         raise DlocrlError(
             f"The bounding box {list(bounding_box)} is not west, south, east and north in degrees."
@@ -137,7 +140,7 @@ def read_venues(
 
 
 def check_venues(path: Path, columns: ColumnSettings) -> None:
-    """Raise what the start of the file shows. An extract gives no venue until most of it has been read."""
+    """Raise any refusal that the file's start shows. A map extract is too slow to check in this way."""
     with naming(path):
         first = next(members(path), None)
     if not first or first.kind != "osm":
@@ -245,19 +248,19 @@ def _venues(chunk: Chunk, lat: pa.Array, lon: pa.Array) -> pa.Table:
 
 
 def _category(values: pa.Array) -> pa.Array:
-    """The last step of the first path."""
+    """The first category, and of a path such as `Food > Café` its last step."""
     words = pc.replace_substring_regex(first_item(as_list(values)), "^.* > ", "")
     return only(pc.invert(pc.is_in(pc.utf8_lower(words), pa.array(_RECORD_TYPES))), words)
 
 
 def _area(values: pa.Array) -> pa.Array:
-    """A column named area may instead hold a size or, from OpenStreetMap, yes."""
+    """Districts' names. A column named area may instead hold a size or, from OpenStreetMap, yes."""
     names = first_item(values)
     return only(pc.and_(as_number(names).is_null(), pc.invert(matches(names, "^(yes|no)$"))), names)
 
 
 def _one_line(values: pa.Array) -> pa.Array:
-    """Names copied from web pages and spreadsheet cells bring line breaks and no-break spaces."""
+    """Names without the line breaks and no-break spaces that web pages and spreadsheets leave."""
     text, odd = as_text(values), r"[\p{Cc}\x{a0}\x{202f}]"
     text = where(
         matches(text, odd), text, lambda names: pc.replace_substring_regex(names, f"( *{odd})+ *", " ")

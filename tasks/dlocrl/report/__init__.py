@@ -19,7 +19,7 @@ def write_report(
     min_confidence: float | None = None,
     has_posts: bool = True,
 ) -> Location:
-    """The page quotes tweets. A deletion removes it, and one that comes meanwhile has it written again."""
+    """Write the page. It quotes tweets, so it is written again if a deletion comes meanwhile."""
     target = target or (workspace.report if has_posts else workspace.root / "report-no-posts.html")
     while True:
         revision = workspace.lake.deletions().revision

@@ -11,7 +11,7 @@ SAMPLE_NOTE = "Synthetic sample: real places, made-up posts. Its scores say noth
 
 
 def accuracy(metrics: Mapping[str, Any], measured: Measured | None, left_out: Mapping[str, Any]) -> list[str]:
-    """From the best evidence that there is. The first sentence can stand alone.
+    """Sentences on accuracy, from the best evidence that there is. The first can stand alone.
 
     `metrics` are the current model's, and `left_out` the base model's scores in cities that it never saw.
     """

@@ -27,7 +27,7 @@ class Assessment:
 
 
 def assess(workspace: Workspace, min_confidence: float | None = None) -> Assessment:
-    """The report is of places, and only those are reviewed, so their accuracy comes first."""
+    """The status in words. The accuracy of places comes first, as the report is about them."""
     found, settings, checks, measured = status(workspace), workspace.settings, [], None
     parts, to_do = found.tracks.values(), health.to_do(found)
     try:

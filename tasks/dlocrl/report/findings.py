@@ -20,7 +20,7 @@ EPOCH = date(1970, 1, 1)
 
 
 class Period(NamedTuple):
-    """Days are counted from 1970. With neither, the period is everything, undated posts included."""
+    """A range of days, counted from 1970. With no `first` or `last`, it holds undated posts too."""
 
     title: str
     first: int | None = None
@@ -30,7 +30,7 @@ class Period(NamedTuple):
 def gather(
     connection: DuckDBPyConnection, first_day: date | None, last_day: date | None, has_posts: bool
 ) -> Row:
-    """Without posts, nothing in the result comes from a post's text."""
+    """All the data that the page draws. Without `has_posts`, none of it comes from a post's text."""
     connection.execute("SET VARIABLE first_day = ?::DATE", [first_day])
     connection.execute("SET VARIABLE last_day = ?::DATE", [last_day])
     query(connection, "report/named")
@@ -59,7 +59,7 @@ def gather(
 
 
 def _periods(days: Sequence[int], unusual_days: Sequence[int]) -> list[Period]:
-    """Those that distinct authors are counted for."""
+    """The periods for which distinct authors are counted."""
     # A mistyped date in the future must not become "the last 7 days".
     today = (date.today() - EPOCH).days + 1
     latest = max((day for day in days if day <= today), default=None)

@@ -140,7 +140,7 @@ class Output:
 
     @property
     def stored(self) -> Table:
-        """Each annotated tweet also has a row with no `char_start`, so that what is pending is a query."""
+        """The table as stored. Each annotated tweet also has a row with no `char_start`, to mark it done."""
         bookkeeping = (
             *(column for column in _POST_KEYS if column not in self.table.columns),
             Column("has_point", pa.bool_(), "Whether the tweet had a point when it was annotated."),

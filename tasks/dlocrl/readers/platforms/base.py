@@ -9,7 +9,7 @@ from dlocrl.readers.values import id_of
 
 
 class PostFormat:
-    """How to get each field from a record: a path or a function. Its name is a header of loose tables too."""
+    """How to get each field from a record: a path or a function. Fields are named as table headers."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ Contents = Iterator[tuple[Kind, Json]]
 
 
 def escaped(text: object) -> Any:
-    """For text that arrives plain. Escaping it lets one decoding of HTML entities serve every row."""
+    """Plain text with `&` escaped, since HTML entities are later decoded in every post."""
     return text.replace("&", "&amp;") if isinstance(text, str) else text
 
 
@@ -57,5 +57,5 @@ def paragraphs(*parts: object) -> str:
 
 
 def prefixed(platform: str, value: object) -> str | None:
-    """Ids that are only numbers or names would collide with those of other platforms."""
+    """The id after its platform's name, so that it cannot collide with another platform's."""
     return (own := id_of(value)) and f"{platform}:{own}"

@@ -52,7 +52,7 @@ def _plain(warning: object, html: object) -> str:
 
 
 def _account(*addresses: object) -> str | None:
-    """From the address of a profile, or of a post under one."""
+    """The author's id, from the first address that is of a profile or of a post under one."""
     found = next(filter(None, (_PROFILE.match(one[:500]) for one in addresses if isinstance(one, str))), None)
     return found and f"mastodon:{found[2] or found[3]}@{found[1]}".lower()
 

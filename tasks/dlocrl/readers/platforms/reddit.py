@@ -18,7 +18,7 @@ _retrieved_at = path("retrieved_on retrieved_utc created_utc")
 
 
 def _id(thing: Json) -> str | None:
-    """Comments and submissions are numbered apart, so the id is the full name, with its type."""
+    """The id with its type, since comments and submissions are numbered apart."""
     if not (own := id_of(thing.get("id"))):
         return None
     is_comment = "title" not in thing or "link_id" in thing or "parent_id" in thing
@@ -44,7 +44,7 @@ def _parts(thing: Json) -> list[str]:
 
 
 def _edited_at(thing: Json) -> Any:
-    """Old records say only that there was an edit."""
+    """When the text was edited. For old records, which do not say, it is when they were retrieved."""
     edited = (_crossposted(thing) or thing).get("edited")
     return _retrieved_at(thing) if edited in (True, "True", "true") else edited or None
 

@@ -8,7 +8,7 @@ _chats, _left_chats = path("chats.list"), path("left_chats.list")
 
 
 def _text(message: Json) -> object:
-    """Formatted text is a list of plain strings and marked runs."""
+    """A message's text, which if formatted is a list of plain strings and marked runs."""
     if isinstance(text := message.get("text"), list):
         text = "".join(str(part.get("text", "") if isinstance(part, dict) else part) for part in text)
     return escaped(text)

@@ -31,7 +31,7 @@ def contents(record: Json) -> Contents:
 
 
 def api_format(record: Json) -> PostFormat | None:
-    """What is less clearly from the API is read as a loose table: slower, but it knows more spellings."""
+    """The API version of a post, or None if unclear. Such a post is read as a table's row."""
     if ("text" in record or "full_text" in record) and OWN_POINT.isdisjoint(record):
         if type(record.get("user")) is dict and "created_at" in record:
             return V1 if "id_str" in record or "id" in record else None
@@ -129,7 +129,7 @@ _decode_api = msgspec.json.Decoder(_only(**_POST.__annotations__, **_PAGE)).deco
 
 
 def decoder_for(head: bytes) -> Callable[[bytes], Any]:
-    """Records from elsewhere would only be decoded twice."""
+    """The quicker decoder if the file seems to be from the API. It would decode other records twice."""
     is_from_api = any(f'"{key}"'.encode() in head for key in ("id_str", *_V2_ONLY))
     return _decode_posts if is_from_api else msgspec.json.decode
 

@@ -63,7 +63,7 @@ class Archive:
 
     @cached_property
     def _notes(self) -> dict[str, list[tuple[str, int, str]]]:
-        """By their first letters: all their letters, their time and their text."""
+        """Each long post's letters, time and text, by its first 20 letters."""
         records = [record for record in self._companions if isinstance(_note_text(record), str)]
         notes = defaultdict(list)
         for text, second in zip(map(_note_text, records), _seconds(map(_note_time, records)), strict=True):
@@ -91,7 +91,7 @@ def _script_name(member: Member) -> str:
 
 
 def _letters(text: str) -> str:
-    """A post and its note differ in links, leading handles and escapes."""
+    """The text without links, handles and punctuation, in which a post and its note may differ."""
     return re.sub(r"https?://\S+|@\w+|\W", "", html.unescape(text))
 
 

@@ -41,7 +41,7 @@ def contents(record: Json) -> Contents:
 
 
 def superseded(versions: Iterable[object]) -> list[str]:
-    """An edit has a new and higher id. These are the others."""
+    """The ids of a post's versions, but for the newest, which is the highest."""
     ids = {one for one in map(id_of, versions) if one and one.isdecimal()}
     return sorted(ids, key=lambda one: (len(one), one))[:-1]
 
