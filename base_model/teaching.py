@@ -3,8 +3,8 @@
 It sees nothing of the other cities, so that its labels can serve the models that leave one of them out.
 """
 
-import shutil
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
@@ -15,6 +15,7 @@ from base_model.recipe import Recipe
 from dlocrl_models.labels import LabelledTweet
 from dlocrl_models.places.features import PlaceEncoder
 from dlocrl_models.places.gazetteer.tables import KINDS
+from dlocrl_models.storage import written_once
 from dlocrl_models.tagger import distillation
 from dlocrl_models.tagger.examples import Example, labelled_by
 from dlocrl_models.tagger.model import network_of
@@ -50,8 +51,9 @@ class Teaching:
 
     @cached_property
     def teacher(self) -> Teacher:
-        chosen, folder = self._chosen, self._corpus.work / "teacher"
-        if not folder.exists():
+        chosen = self._chosen
+
+        def train(folder: Path) -> None:
             teacher = Teacher.pretrained(chosen.model, self.encoder, network_of(self._student))
             teacher.fit(
                 lambda: self._recipe.teacher_epoch(chosen.posts_per_epoch),
@@ -59,10 +61,9 @@ class Teaching:
                 np.random.default_rng(0),
                 chosen.batch_size,
             )
-            shutil.rmtree(part := folder.with_suffix(".part"), ignore_errors=True)
-            teacher.save(part)
-            part.rename(folder)
-        return Teacher.load(folder, self.encoder)
+            teacher.save(folder)
+
+        return Teacher.load(written_once(self._corpus.work / "teacher", train), self.encoder)
 
     def taught(self) -> list[Example]:
         """The posts that the student is least sure of, with the teacher's and the student's joint labels."""

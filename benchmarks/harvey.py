@@ -1,8 +1,9 @@
 """The place recogniser on HarveyNER (Chen, Xu, Zhang and Huang, 2022), adapted from the base model.
 
-    python benchmarks/harvey.py DATA_FOLDER [--seeds 3]
+    python benchmarks/harvey.py DATA_FOLDER [--seeds 3] [--work WORK_FOLDER] [--no-teacher]
 
 It trains on the training split alone, whose names stand in for a catalogue. Dev chooses the threshold.
+It is scored alone, and mixed with a transformer that is fine-tuned on the same split.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
@@ -20,24 +22,30 @@ from msgspec.structs import replace
 from dlocrl.readers import read_typed
 from dlocrl.schema.catalog import LOCALITIES, POI_ALIASES, POI_TIPS, POIS
 from dlocrl_models.arrays import Array
+from dlocrl_models.entities.lexicon import TextOnly
 from dlocrl_models.networks import weights_of, with_weights
 from dlocrl_models.places.base import BASE_MODEL
 from dlocrl_models.places.features import PlaceEncoder
 from dlocrl_models.places.gazetteer.compile import build_gazetteer
 from dlocrl_models.places.gazetteer.tables import COUNTS
 from dlocrl_models.scoring import Scores, score_sets
+from dlocrl_models.settings import ENTITY_TEACHER
+from dlocrl_models.storage import written_once
+from dlocrl_models.tagger.distillation import Mix
 from dlocrl_models.tagger.examples import Encoder, Example, Label
 from dlocrl_models.tagger.model import RecogniserNet
 from dlocrl_models.tagger.recogniser import Recogniser
 from dlocrl_models.tagger.sampling import Sampler, renamed
 from dlocrl_models.tagger.spans import ROLES, best_spans
-from dlocrl_models.tagger.trainer import as_recogniser, fit_recogniser
+from dlocrl_models.tagger.teacher import Teacher
+from dlocrl_models.tagger.trainer import as_recogniser, fit_recogniser, new_network
 from dlocrl_models.text.vectors import BASE_VECTORS, WordVectors
 
 # The first three are the base model's kinds, in its order. A river starts out as a copy of a street.
 TYPES = ("point", "area", "road", "river")
 KIND_AND_GROUP = (("venue", "other"), ("area", "area"), ("street", "street"), ("street", "parks"))
 HOUSTON = {"lat": 29.76, "lon": -95.37}
+MIX = Mix(teacher=0.5, student=0.4, outside=0.0)
 THRESHOLDS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55)
 # What joins the parts of a long span, such as a crossing or an address.
 JOINT = re.compile(r"( (?:at|and|near|between|from|to|in|on|of|@|-|/|,|& amp ;) )", re.IGNORECASE)
@@ -52,6 +60,8 @@ class Hyperparameters(Struct, frozen=True):
     nameless_share: float = 0.6
     new_name_share: float = 0.3
     new_part_share: float = 0.4
+    teacher_epochs: int = 5
+    teacher_renamed_share: float = 0.25
 
 
 def read(path: Path) -> list[Example]:
@@ -129,35 +139,74 @@ def trained(train: Sequence[Example], vectors: WordVectors, seed: int, chosen: H
     return as_recogniser(net)
 
 
+def write_teacher(folder: Path, train: Sequence[Example], encoder: TextOnly, chosen: Hyperparameters) -> None:
+    """It reads only the text, so that it errs differently from the recogniser."""
+    torch.manual_seed(0)
+    sampler = Sampler(np.random.default_rng(0), lower_case_share=0.03)
+    distinct = list({example.text: example for example in train}.values())
+    named, nameless = ([e for e in distinct if bool(e.labels) == has] for has in (True, False))
+    other_name = renamer(distinct, chosen, sampler.rng)
+
+    def epoch() -> list[Example]:
+        drawn = [
+            renamed(e, other_name) if sampler.rng.random() < chosen.teacher_renamed_share else e
+            for e in named
+        ]
+        return sampler.varied([*drawn, *sampler.some(nameless, len(named) // 2)])
+
+    teacher = Teacher.pretrained(ENTITY_TEACHER, encoder, new_network(encoder))
+    teacher.fit(epoch, chosen.teacher_epochs, sampler.rng)
+    teacher.save(folder)
+
+
 def typed_scores(
-    recogniser: Recogniser, encoder: Encoder, examples: Sequence[Example], threshold: float
-) -> Scores:
-    inputs = encoder.inputs(examples)
-    spans, tokens = best_spans(recogniser.likely_spans(inputs, threshold), threshold), inputs.tokens
-    columns = spans.text, tokens.start[spans.first], tokens.end[spans.stop - 1], spans.by_kind.argmax(axis=1)
+    examples: Sequence[Example], recogniser: Recogniser, encoder: Encoder, teacher: Teacher | None
+) -> list[Scores]:
+    """At each of `THRESHOLDS`."""
+    inputs, floor = encoder.inputs(examples), min(THRESHOLDS)
+    if teacher:
+        taught = teacher.emissions(examples, teacher.encoder.inputs(examples))
+        likely = MIX.spans(taught, recogniser, inputs, floor)
+    else:
+        likely = recogniser.likely_spans(inputs, floor)
     gold = {(row, *label[:3]) for row, example in enumerate(examples) for label in example.labels}
-    return score_sets(set(zip(*(column.tolist() for column in columns), strict=True)), gold)
+    scores = []
+    for threshold in THRESHOLDS:
+        text, first, stop, by_kind = best_spans(likely, threshold)
+        columns = text, inputs.tokens.start[first], inputs.tokens.end[stop - 1], by_kind.argmax(axis=1)
+        scores.append(score_sets(set(zip(*(column.tolist() for column in columns), strict=True)), gold))
+    return scores
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments, vectors = parser.parse_args(), WordVectors.load(BASE_VECTORS)
+    parser.add_argument("--seeds", type=int, default=3, help="of the recogniser; all share one teacher")
+    parser.add_argument("--work", type=Path, help="keeps the teacher")
+    parser.add_argument("--no-teacher", action="store_true")
+    arguments, vectors, chosen = parser.parse_args(), WordVectors.load(BASE_VECTORS), Hyperparameters()
     train, dev, test = (read(arguments.data / "harveyner" / f"{s}.bio") for s in ("train", "dev", "test"))
     encoder, seen = encoder_of(train, vectors), {example.text for example in train}
     splits = {"dev": dev, "test": test, "test without repeats": [e for e in test if e.text not in seen]}
+    systems: dict[str, Teacher | None] = {"Recogniser alone": None}
+    if not arguments.no_teacher:
+        with TemporaryDirectory() as scratch:
+            text_only, folder = TextOnly(TYPES, vectors), (arguments.work or Path(scratch)) / "harvey-teacher"
+            written_once(folder, lambda part: write_teacher(part, train, text_only, chosen))
+            systems["With the transformer"] = Teacher.load(folder, text_only)
     runs = defaultdict(list)
     for seed in range(arguments.seeds):
-        recogniser = trained(train, vectors, seed, Hyperparameters())
-        threshold = THRESHOLDS[
-            np.argmax([typed_scores(recogniser, encoder, dev, t)["f1"] for t in THRESHOLDS])
-        ]
-        for name, examples in splits.items():
-            runs[name].append(typed_scores(recogniser, encoder, examples, threshold))
-    for name, scores in runs.items():
+        recogniser = trained(train, vectors, seed, chosen)
+        for system, teacher in systems.items():
+            by_split = {
+                name: typed_scores(split, recogniser, encoder, teacher) for name, split in splits.items()
+            }
+            best = np.argmax([scores["f1"] for scores in by_split["dev"]])
+            for name, scores in by_split.items():
+                runs[f"{system}, {name}, {len(splits[name]):,} tweets"].append(scores[best])
+    for title, scores in runs.items():
         means = (f"{key} {np.mean([s[key] for s in scores]):.1f}" for key in ("precision", "recall", "f1"))
-        print(f"{name}, {len(splits[name]):,} tweets:", ", ".join(means), [s["f1"] for s in scores])
+        print(f"{title}:", ", ".join(means), [s["f1"] for s in scores])
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import html
 import logging
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,18 +31,9 @@ from dlocrl_models.entities.training import EntityTraining
 from dlocrl_models.labels import LabelledTweet, Mention
 from dlocrl_models.scoring import Scores
 from dlocrl_models.settings import NO_TEACHER, EntitySettings, ModelSettings
+from dlocrl_models.storage import written_once
 
 UNLABELLED = ("nyc/tweets", "singapore/tweets", "melbourne/tweets", "bulk/texts")
-
-
-def kept(folder: Path, write: Callable[[Path], object]) -> Path:
-    if not folder.exists():
-        part = folder.with_suffix(".part")
-        shutil.rmtree(part, ignore_errors=True)
-        part.mkdir(parents=True)
-        write(part)
-        part.rename(folder)
-    return folder
 
 
 @dataclass(frozen=True)
@@ -76,7 +67,7 @@ class Benchmark:
     @property
     def knowledge(self) -> Path:
         sources = sorted((self.data / "wikipedia").iterdir())
-        return kept(self.work / "knowledge", lambda folder: write_knowledge(sources, folder))
+        return written_once(self.work / "knowledge", lambda folder: write_knowledge(sources, folder))
 
     def training(
         self, has_teacher: bool = True, has_knowledge: bool = True, is_paper: bool = False
@@ -109,9 +100,9 @@ class Benchmark:
             shutil.copytree(self.work / name, folder, dirs_exist_ok=True)
             shutil.copytree(self.work / "teacher", folder / TRANSFORMER_FOLDER)
 
-        model = kept(self.work / name, train)
+        model = written_once(self.work / name, train)
         if options.base_tagger == "transformer":
-            model = kept(self.work / f"{name}-transformer", add_teacher)
+            model = written_once(self.work / f"{name}-transformer", add_teacher)
         return EntityTagger.load(model, None if options.no_knowledge else self.knowledge)
 
 

@@ -1,6 +1,7 @@
 """A model's files: tensors as safetensors and everything else as JSON, so that loading runs no code."""
 
-from collections.abc import Mapping
+import shutil
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,17 @@ def write_json(path: Path, value: object) -> None:
 
 def read_json(path: Path, kind: type[Config]) -> Config:
     return msgspec.json.decode(path.read_bytes(), type=kind)
+
+
+def written_once(folder: Path, write: Callable[[Path], object]) -> Path:
+    """`write` fills the folder unless an earlier run has. A stopped run leaves nothing by that name."""
+    if not folder.exists():
+        part = folder.with_suffix(".part")
+        shutil.rmtree(part, ignore_errors=True)
+        part.mkdir(parents=True)
+        write(part)
+        part.rename(folder)
+    return folder
 
 
 def save_network(folder: Path, name: str, weights: Mapping[str, Array], config: object) -> None:

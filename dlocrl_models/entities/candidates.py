@@ -8,12 +8,11 @@ import pyarrow as pa
 from dlocrl_models.arrays import Array, offsets_of, owners, ranges, values_of
 from dlocrl_models.entities import usage
 from dlocrl_models.entities.lexicon import Lexicon
-from dlocrl_models.entities.usage import count_in
+from dlocrl_models.entities.usage import count_in, written
 from dlocrl_models.names.matching import LONGEST_MATCH
 from dlocrl_models.tagger.features import Inputs
 from dlocrl_models.text import tokens as shapes
-from dlocrl_models.text.hash_index import find_all
-from dlocrl_models.text.tokens import Tokens, is_capitalised
+from dlocrl_models.text.tokens import is_capitalised
 
 LEAST_SIMILARITY = 0.9
 SENSES_PER_NAME = 3
@@ -38,12 +37,6 @@ def span_ids(first: Array, stop: Array) -> Array:
     return np.asarray(first.astype(np.int64) << 32 | stop)
 
 
-def written(texts: pa.Array, tokens: Tokens, first: Array, stop: Array) -> list[str]:
-    sources, rows = texts.to_pylist(), (np.searchsorted(tokens.offsets, first, "right") - 1).tolist()
-    starts, ends = tokens.start[first].tolist(), tokens.end[stop - 1].tolist()
-    return [sources[row][start:end] for row, start, end in zip(rows, starts, ends, strict=True)]
-
-
 def find_candidates(
     texts: pa.Array, inputs: Inputs, lexicon: Lexicon, only: Array | None = None
 ) -> Candidates:
@@ -53,7 +46,7 @@ def find_candidates(
     if only is not None:
         is_wanted = np.isin(span_ids(first, stop), only)
         first, stop = first[is_wanted], stop[is_wanted]
-    spellings = pa.array(written(texts, tokens, first, stop), pa.string()).dictionary_encode()
+    spellings = pa.array(written(texts.to_pylist(), tokens, first, stop), pa.string()).dictionary_encode()
     phrases, phrase = lexicon.vectors.words_in(spellings.dictionary.to_pylist()), spellings.indices.to_numpy()
     found = knowledge.search.search(phrases, LEAST_SIMILARITY, _SEARCH_DEPTH)
     offsets = offsets_of(np.bincount(found.phrase, minlength=len(phrases)))
@@ -85,7 +78,7 @@ def _searched(inputs: Inputs, lexicon: Lexicon) -> tuple[Array, Array]:
     They open and close with a word that has a capital, here or usually, and hold at most two that have not.
     """
     tokens, words, matches = inputs.tokens, inputs.tokens.words, inputs.matches
-    usual = lexicon.usage.features[find_all(lexicon.usage.hash_index, words.key_hash)]
+    usual = lexicon.usage.of(words.key_hash)
     is_word, is_tag = words.shape <= shapes.MIXED_CASE, words.marker != shapes.PLAIN
     is_common = (usual[:, usage.FREQUENCY] > 0.8) & (usual[:, usage.CAPITALISED] < 0.2)
     looks_like_name = is_capitalised(words.shape) | is_tag | (usual[:, usage.CAPITALISED] > 0.5)

@@ -32,6 +32,9 @@ class Hyperparameters(Struct, frozen=True):
     most_taught: int = 24_000
     # Its scores are multiplied by this, because a fine-tuned transformer is overconfident.
     teacher_sharpness: float = 0.8
+    # The names that it reads on their own, and the components kept of its state for each.
+    most_name_vectors: int = 150_000
+    name_vector_size: int = 64
 
     # Training on the teacher's labels, and then fine-tuning on the true ones.
     taught_epochs: int = 7

@@ -6,15 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from dlocrl_models.arrays import Array, named_columns, owners, values_of
+from dlocrl_models.arrays import Array, columns, named_columns, owners, values_of
 from dlocrl_models.entities.knowledge import KnowledgeBase, type_flags
+from dlocrl_models.entities.name_vectors import NO_NAME_VECTORS
 from dlocrl_models.entities.usage import capital_shares, count_in
 from dlocrl_models.names.matching import find_matches, span_hashes
 from dlocrl_models.tagger.examples import Encoder, Example
 from dlocrl_models.tagger.features import Inputs, describe_words, spellings
 from dlocrl_models.text import tokens as shapes
 from dlocrl_models.text.characters import Texts
-from dlocrl_models.text.hash_index import find_all, new_index
+from dlocrl_models.text.hash_index import new_index
 from dlocrl_models.text.tokens import Tokens, is_capitalised, tokenise
 from dlocrl_models.text.usage import WordUsage
 
@@ -48,6 +49,7 @@ class Lexicon(Encoder):
     knowledge: KnowledgeBase
     types: tuple[str, ...]
     usage: WordUsage
+    name_vectors: WordUsage = NO_NAME_VECTORS
 
     def inputs(self, examples: Sequence[Example]) -> Inputs:
         return self.read_texts([example.text for example in examples])
@@ -66,8 +68,11 @@ class Lexicon(Encoder):
             uncovered_share=2 * (1 - matches.coverage),
             name=self.name_features(names)[name],
             types=self.name_types(names)[name],
+            vector=self.name_vectors.of(span_hashes(tokens, matches.first, matches.stop)),
         )
-        word_features = describe_words(words, pieces, self.usage)
+        word_features = columns(
+            describe_words(words, pieces, self.usage), self.name_vectors.of(words.key_hash)
+        )
         return Inputs(tokens, self.vectors, pieces, word_features, spellings(words), matches, match_features)
 
     def span_features(self, tokens: Tokens, first: Array, stop: Array) -> Array:
@@ -89,7 +94,7 @@ class Lexicon(Encoder):
             is_handle=words.marker[opening] == shapes.HANDLE,
             has_inner_tag=count_in((words.marker != shapes.PLAIN)[word], first + 1, stop) > 0,
             capitalised_share_of_tweet=capital_shares(tokens)[owners(tokens.offsets)[first]],
-            usage=self.usage.features[find_all(self.usage.hash_index, span_hashes(tokens, first, stop))],
+            usage=self.usage.of(span_hashes(tokens, first, stop)),
         )
 
     def spacing_features(self, tokens: Tokens, first: Array, stop: Array, name: Array) -> Array:

@@ -178,7 +178,7 @@ def _context_similarity(found: Candidates, inputs: Inputs, lexicon: Lexicon) -> 
 
 def _weighted(tokens: Tokens, lexicon: Lexicon) -> Array:
     """Each word's vector, the shorter the commoner the word is."""
-    usual = lexicon.usage.features[find_all(lexicon.usage.hash_index, tokens.words.key_hash)]
+    usual = lexicon.usage.of(tokens.words.key_hash)
     weight = (tokens.words.key_length > 1) / (1 + 4 * usual[:, usage.FREQUENCY] ** 4)
     return np.asarray(lexicon.vectors.of(tokens.words) * weight.astype(np.float32)[:, None])
 

@@ -94,7 +94,14 @@ class Recipe:
         sampler, epochs = self._sampler, min(epochs, self._settings.max_epochs)
         size = int(np.clip(len(epoch()) // 100, 16, 128))
         fit_recogniser(
-            title, net, lambda: [(self._lexicon, sampler.varied(epoch()))], epochs, sampler.rng, rate, size
+            title,
+            net,
+            lambda: [(self._lexicon, sampler.varied(epoch()))],
+            epochs,
+            sampler.rng,
+            rate,
+            size,
+            in_bfloat16=True,
         )
 
 

@@ -12,16 +12,18 @@ from msgspec import Struct
 from dlocrl_models.arrays import Array
 from dlocrl_models.batches import annotate_distinct
 from dlocrl_models.calibration import Logistic, log_odds
-from dlocrl_models.entities.candidates import span_ids, written
+from dlocrl_models.entities.candidates import span_ids
 from dlocrl_models.entities.forest import Forest
 from dlocrl_models.entities.knowledge import KnowledgeBase
 from dlocrl_models.entities.lexicon import Lexicon, TextOnly
 from dlocrl_models.entities.linker import EntityLinker
+from dlocrl_models.entities.name_vectors import NO_NAME_VECTORS
 from dlocrl_models.entities.paper.decision import Decider
 from dlocrl_models.entities.paper.pos import PosTagger
 from dlocrl_models.entities.paper.proposals import Proposer
 from dlocrl_models.entities.span_tagger import SpanTagger
 from dlocrl_models.entities.titles import titles_of, usual_entities
+from dlocrl_models.entities.usage import written
 from dlocrl_models.storage import load_network, read_json, save_network
 from dlocrl_models.tagger.features import Inputs
 from dlocrl_models.tagger.recogniser import Recogniser, RecogniserShape
@@ -82,7 +84,7 @@ class EntityTagger:
             {
                 "char_start": tokens.start[found.first],
                 "char_end": tokens.end[found.stop - 1],
-                "mention": pa.array(written(texts, tokens, found.first, found.stop), pa.string()),
+                "mention": pa.array(written(texts.to_pylist(), tokens, found.first, found.stop), pa.string()),
                 "type": pa.array(self.lexicon.kinds, pa.string()).take(found.kind),
                 "kb_title": titles_of(self.knowledge, found.entity),
                 "confidence": found.confidence.astype(np.float32),
@@ -107,7 +109,7 @@ class EntityTagger:
         return Found(text, first, stop, by_kind.argmax(axis=1), confidence, entity)
 
     def save(self, folder: Path) -> None:
-        parts: dict[str, Any] = {"usage": self.lexicon.usage}
+        parts: dict[str, Any] = {"usage": self.lexicon.usage, "name_vectors": self.lexicon.name_vectors}
         arrays, calibration = {}, Logistic()
         if self.linker:
             parts |= self.linker._asdict()
@@ -134,6 +136,7 @@ class EntityTagger:
             knowledge if config.reads_knowledge else KnowledgeBase.empty(),
             config.types,
             WordUsage(**_part(arrays, "usage")),
+            NO_NAME_VECTORS._replace(**_part(arrays, "name_vectors")),
         )
         transformer = linker = paper = None
         if (folder := model_dir / TRANSFORMER_FOLDER).exists():

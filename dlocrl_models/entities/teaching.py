@@ -2,7 +2,6 @@
 
 import logging
 import re
-import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,11 +12,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from dlocrl_models.arrays import Array, owners
+from dlocrl_models.arrays import Array, map_arrays, owners, save_arrays
 from dlocrl_models.entities.hyperparameters import Hyperparameters
 from dlocrl_models.entities.lexicon import Lexicon, TextOnly
+from dlocrl_models.entities.name_vectors import NO_NAME_VECTORS, name_vectors
+from dlocrl_models.entities.usage import capitalised_phrases
 from dlocrl_models.names.matching import span_hashes
 from dlocrl_models.settings import ModelSettings
+from dlocrl_models.storage import written_once
 from dlocrl_models.tagger import distillation
 from dlocrl_models.tagger.examples import Example, labelled_by
 from dlocrl_models.tagger.recogniser import Recogniser
@@ -25,7 +27,8 @@ from dlocrl_models.tagger.sampling import Sampler
 from dlocrl_models.tagger.spans import constraints, likely_spans
 from dlocrl_models.tagger.trainer import new_network
 from dlocrl_models.text.names import name_key
-from dlocrl_models.text.tokens import MIXED_CASE, PLAIN, UNCASED, Tokens
+from dlocrl_models.text.tokens import MIXED_CASE, PLAIN, UNCASED, Tokens, key_hashes
+from dlocrl_models.text.usage import WordUsage
 
 if TYPE_CHECKING:
     from dlocrl_models.tagger.teacher import Teacher
@@ -40,7 +43,7 @@ _VARYING_PARTS = re.compile(r"^RT\b|https?:\S+|@\w+|\d+")
 
 @dataclass(frozen=True)
 class Teaching:
-    """`cache` keeps the teacher and its labels, so a stopped run loses minutes at most."""
+    """`cache` keeps the teacher and what it has said, so a stopped run loses minutes at most."""
 
     train: Sequence[Example]
     encoder: TextOnly
@@ -52,8 +55,7 @@ class Teaching:
     def teacher(self) -> "Teacher":
         from dlocrl_models.tagger.teacher import Teacher  # Importing transformers takes seconds.
 
-        folder, part = self.cache / "teacher", self.cache / "teacher.part"
-        if not folder.exists():
+        def train(folder: Path) -> None:
             torch.manual_seed(self.settings.seed)
             sampler = Sampler(np.random.default_rng(self.settings.seed), lower_case_share=0.05)
             named, nameless = ([e for e in self.train if bool(e.labels) == has] for has in (True, False))
@@ -73,10 +75,27 @@ class Teaching:
             teacher.fit(
                 epoch, min(self.hyperparameters.teacher_epochs, self.settings.max_epochs), sampler.rng
             )
-            shutil.rmtree(part, ignore_errors=True)
-            teacher.save(part)
-            part.rename(folder)
-        return Teacher.load(folder, self.encoder)
+            teacher.save(folder)
+
+        return Teacher.load(written_once(self.cache / "teacher", train), self.encoder)
+
+    def name_vectors(self, pool: Sequence[Example], name_index: Array) -> WordUsage:
+        """Of the pool's capitalised words, and of its capitalised phrases that are names in the index."""
+        chosen = self.hyperparameters
+        names = capitalised_phrases([example.text for example in pool], name_index)[
+            : chosen.most_name_vectors
+        ]
+        if not names:
+            return NO_NAME_VECTORS
+
+        def write(folder: Path) -> None:
+            log.info("The teacher reads %s names", f"{len(names):,}")
+            vectors = name_vectors(
+                key_hashes(names), *self.teacher.read_phrases(names), chosen.name_vector_size
+            )
+            save_arrays(folder, vectors._asdict())
+
+        return WordUsage(**map_arrays(written_once(self.cache / f"name_vectors-{len(names)}", write)))
 
     def taught(
         self, pool: Sequence[Example], student: Callable[[], Recogniser], lexicon: Lexicon

@@ -21,6 +21,7 @@ from dlocrl_models.entities.tagger import EntityTagger, PaperStages
 from dlocrl_models.entities.teaching import Teaching
 from dlocrl_models.entities.usage import read_usage
 from dlocrl_models.labels import LabelledTweet
+from dlocrl_models.networks import use_device
 from dlocrl_models.settings import NO_TEACHER, EntitySettings, ModelSettings, SourceError
 from dlocrl_models.storage import write_json
 from dlocrl_models.tagger.distillation import can_teach
@@ -61,9 +62,13 @@ class EntityTraining:
             raise SourceError(
                 'base_tagger = "transformer" runs the teacher, so it needs one. Name a teacher.'
             )
+        use_device(self.settings.device)
         lexicon, chosen = self.lexicon, self.hyperparameters
         train, teaching = lexicon.examples(self.train), self._teaching(cache_dir)
-        taught, recipe = self._taught(teaching), self._recipe()
+        if taught := self._taught(teaching):
+            names = self.knowledge.dictionary.hash_index
+            lexicon = replace(lexicon, name_vectors=teaching.name_vectors(self._pool, names))
+        recipe = self._recipe(lexicon)
         spans = SpanTagger(recipe.recogniser(train, taught), teaching.teacher if runs_transformer else None)
         tagger = EntityTagger(lexicon, spans, self.knowledge)
 
@@ -92,20 +97,24 @@ class EntityTraining:
         """The unlabelled tweets that the teacher chose, with its labels."""
         return self._taught(self._teaching(cache_dir))
 
-    def _taught(self, teaching: Teaching) -> list[Example]:
+    @cached_property
+    def _pool(self) -> list[Example]:
         known = {tweet.text for tweet in (*self.train, *self.dev)}
-        pool = [Example(text) for text in dict.fromkeys(self.unlabelled) if text not in known]
-        if not pool or not can_teach(self.settings.entity_teacher, teaching.train):
+        return [Example(text) for text in dict.fromkeys(self.unlabelled) if text not in known]
+
+    def _taught(self, teaching: Teaching) -> list[Example]:
+        if not self._pool or not can_teach(self.settings.entity_teacher, teaching.train):
             return []
-        return teaching.taught(pool, lambda: self._recipe().recogniser(teaching.train, []), self.lexicon)
+        recipe = self._recipe(self.lexicon)
+        return teaching.taught(self._pool, lambda: recipe.recogniser(teaching.train, []), self.lexicon)
 
     def _teaching(self, cache_dir: Path) -> Teaching:
         cache_dir.mkdir(parents=True, exist_ok=True)
         encoder = TextOnly(self.lexicon.kinds, self.lexicon.vectors)
         return Teaching(encoder.examples(self.train), encoder, self.settings, self.hyperparameters, cache_dir)
 
-    def _recipe(self) -> Recipe:
-        return Recipe(self.lexicon, self.knowledge, self.settings, self.hyperparameters)
+    def _recipe(self, lexicon: Lexicon) -> Recipe:
+        return Recipe(lexicon, self.knowledge, self.settings, self.hyperparameters)
 
     def _calibrated(self, tagger: EntityTagger) -> EntityTagger:
         gold = {(row, m.start, m.end, m.kind) for row, tweet in enumerate(self.dev) for m in tweet.mentions}
@@ -125,7 +134,7 @@ class EntityTraining:
         self, tagger: EntityTagger, links: Sequence[LabelledTweet], recipe: Recipe, taught: Sequence[Example]
     ) -> EntityTagger:
         paper = PaperTraining(
-            self.train, links, self.pos, self.lexicon, self.settings.seed, self.hyperparameters
+            self.train, links, self.pos, tagger.lexicon, self.settings.seed, self.hyperparameters
         )
         train = self.lexicon.examples(self.train)
         safe = without_leaks(taught, train, paper.fold)

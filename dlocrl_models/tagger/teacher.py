@@ -40,6 +40,8 @@ MOST_PIECES = 160
 PIECES_PER_TOKEN = 6
 # Shown every match, it would trust them, and miss the names that no list holds.
 UNHINTED_SHARE = 0.25
+# Any kind of name may follow it. With no word before them, even well-known names go unrecognised.
+_NEUTRAL_CONTEXT = " about"
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -130,6 +132,25 @@ class Teacher:
             )
         return emissions
 
+    @torch.inference_mode()
+    def read_phrases(self, phrases: Sequence[str]) -> tuple[Array, Array]:
+        """Each phrase's probability of every tag, and its state, when it is read as one token on its own."""
+        with self._tokenising:
+            *opening, closing = self._tokenizer(_NEUTRAL_CONTEXT)["input_ids"]
+            bare = self._tokenizer([f" {phrase}" for phrase in phrases], add_special_tokens=False)
+        pieces = [
+            np.array([[*opening, *ids, closing], [-2] * len(opening) + [0] * len(ids) + [-2]])
+            for ids in (ids[: 2 * PIECES_PER_TOKEN] for ids in bare["input_ids"])
+        ]
+        tags = np.zeros((len(phrases), tag_count(len(self.encoder.kinds))), np.float32)
+        states = np.zeros((len(phrases), self.net.body.config.hidden_size), np.float16)
+        batches = batches_by_length(np.array([text.shape[1] for text in pieces]), 256)
+        for rows in progress(batches, "Teacher reads names"):
+            no_pre_labels = torch.zeros(len(rows), 1, self.net.hint.in_features, device=self._device)
+            logits, state = self._run([pieces[row] for row in rows], no_pre_labels)
+            tags[rows], states[rows] = logits[:, 0].softmax(1).cpu().numpy(), state[:, 0].cpu().numpy()
+        return tags, states
+
     def _pieces(self, examples: Sequence[Example], inputs: Inputs) -> list[Array]:
         """For each text, (2, pieces): the transformer's own ids, and the token that each belongs to."""
         tokens = inputs.tokens
@@ -155,21 +176,22 @@ class Teacher:
 
     def _logits(self, inputs: Inputs, pieces: Sequence[Array], texts: Array) -> Tensor:
         """(tokens of these texts, tags)"""
-        ids = np.full(
-            (len(texts), max(pieces[text].shape[1] for text in texts)), self._tokenizer.pad_token_id
-        )
-        token_of_piece = np.full(ids.shape, -1)
-        for row, text in enumerate(texts):
-            ids[row, : pieces[text].shape[1]], token_of_piece[row, : pieces[text].shape[1]] = pieces[text]
         batch = make_batch(inputs, texts, self._device)
         pre_labels = self.net.pre_label(batch)
         if self.net.training:
             pre_labels = pre_labels * (torch.rand(len(texts), 1, 1) >= UNHINTED_SHARE).to(self._device)
+        return self._run([pieces[text] for text in texts], pre_labels)[0][batch.mask]
+
+    def _run(self, pieces: Sequence[Array], pre_labels: Tensor) -> tuple[Tensor, Tensor]:
+        ids = np.full((len(pieces), max(text.shape[1] for text in pieces)), self._tokenizer.pad_token_id)
+        token_of_piece = np.full(ids.shape, -1)
+        for row, text in enumerate(pieces):
+            ids[row, : text.shape[1]], token_of_piece[row, : text.shape[1]] = text
         with mixed_precision(self._device):
-            logits: Tensor = self.net(
+            outputs: tuple[Tensor, Tensor] = self.net(
                 *(torch.from_numpy(a).to(self._device) for a in (ids, token_of_piece)), pre_labels
             )
-        return logits[batch.mask]
+        return outputs
 
 
 def _spaced(text: str, start: int, end: int) -> str:

@@ -1,6 +1,7 @@
 """Fitting the recogniser's network to examples."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from dlocrl_models.arrays import Array, padded
-from dlocrl_models.networks import batches_by_length, best_device, fit, weights_of
+from dlocrl_models.networks import batches_by_length, best_device, fit, mixed_precision, weights_of
 from dlocrl_models.tagger.examples import Encoder, Example, label_ranges
 from dlocrl_models.tagger.features import Inputs
 from dlocrl_models.tagger.model import RecogniserNet, make_batch
@@ -60,16 +61,23 @@ def fit_recogniser(
     rng: np.random.Generator,
     rate: float = 6e-3,
     batch_size: int = 64,
+    in_bfloat16: bool = False,
 ) -> None:
-    """An epoch is one or more sets of examples, each with the encoder that reads it."""
+    """An epoch is one or more sets of examples, each with the encoder that reads it.
+
+    `in_bfloat16` nearly halves a wide network's time, on a CPU that has that type.
+    """
     device = best_device()
+    precision = mixed_precision(device) if in_bfloat16 and device.type == "cpu" else nullcontext()
     net.to(device)
 
     def loss(inputs: Inputs, tags: Array, shares: Array, texts: Array) -> Tensor:
         batch, offsets = make_batch(inputs, texts, device), inputs.tokens.offsets
         token, mask = padded(offsets[texts], offsets[texts + 1] - offsets[texts])
         path = torch.from_numpy(tags[token] * mask).to(device)
-        (emissions, gate), wanted = net(batch), torch.from_numpy(shares[token]).to(device)
+        with precision:
+            emissions, gate = net(batch)
+        emissions, wanted = emissions.float(), torch.from_numpy(shares[token]).to(device)
         # The CRF scores one path. This term swaps that path's emissions for their mean under the soft labels.
         doubt = torch.eye(net.crf.num_tags, device=device)[path] - wanted
         total: Tensor = (doubt * emissions)[batch.mask].sum() - net.crf(emissions, path, batch.mask)

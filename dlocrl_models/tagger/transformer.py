@@ -45,8 +45,11 @@ class TeacherNet(nn.Module):
     def _add_hints(self, _: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         return (arguments[0] + self._running.hints, *arguments[1:])
 
-    def forward(self, pieces: Tensor, token_of_piece: Tensor, pre_labels: Tensor) -> Tensor:
-        """`token_of_piece` is -1 for padding and -2 for special pieces. A token is the mean of its pieces."""
+    def forward(self, pieces: Tensor, token_of_piece: Tensor, pre_labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Each token's logits, and its state: the mean of its pieces' in the last layer.
+
+        `token_of_piece` is -1 for padding and -2 for pieces that are only context.
+        """
         steps = torch.arange(pre_labels.shape[1], device=pieces.device)
         belongs = (token_of_piece[:, :, None] == steps).float()  # (texts, pieces, steps)
         self._running.hints = belongs @ self.hint(pre_labels)
@@ -54,4 +57,4 @@ class TeacherNet(nn.Module):
         tokens = (belongs / belongs.sum(dim=1, keepdim=True).clamp(min=1)).transpose(1, 2) @ states
         logits: Tensor = self.head(torch.cat([tokens, pre_labels], dim=2)) @ self.parts
         # Of the tokens past the end of a long text, it has no opinion.
-        return logits.float() * belongs.amax(dim=1)[:, :, None]
+        return logits.float() * belongs.amax(dim=1)[:, :, None], tokens.float()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dlocrl_models.arrays import Array
-from dlocrl_models.text.hash_index import build_index
+from dlocrl_models.text.hash_index import build_index, find_all
 
 
 class WordUsage(NamedTuple):
@@ -13,6 +13,9 @@ class WordUsage(NamedTuple):
 
     hash_index: Array
     features: Array
+
+    def of(self, hashes: Array) -> Array:
+        return np.asarray(self.features[find_all(self.hash_index, hashes)])
 
 
 def word_usage(hashes: Array, features: Array) -> WordUsage:

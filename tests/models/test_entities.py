@@ -12,13 +12,14 @@ from sklearn.ensemble import RandomForestRegressor
 from torchcrf import CRF
 
 from dlocrl.entities.knowledge import write_knowledge
-from dlocrl_models.entities.candidates import find_candidates, span_ids, written
+from dlocrl_models.entities.candidates import find_candidates, span_ids
 from dlocrl_models.entities.crf import ManyTagCRF
 from dlocrl_models.entities.evaluation import evaluate
 from dlocrl_models.entities.forest import fit_forest
 from dlocrl_models.entities.hyperparameters import ForestShape, Hyperparameters
 from dlocrl_models.entities.knowledge import KnowledgeBase
 from dlocrl_models.entities.name_swaps import NameSwaps, listed_names
+from dlocrl_models.entities.name_vectors import name_vectors
 from dlocrl_models.entities.paper.decision import segment
 from dlocrl_models.entities.paper.pos import pos_tags, pos_targets
 from dlocrl_models.entities.paper.proposals import Proposals
@@ -27,12 +28,13 @@ from dlocrl_models.entities.tagger import TRANSFORMER_FOLDER, EntityTagger
 from dlocrl_models.entities.teaching import without_near_copies
 from dlocrl_models.entities.titles import titles_of, usual_entities
 from dlocrl_models.entities.training import EntityTraining
+from dlocrl_models.entities.usage import capitalised_phrases, written
 from dlocrl_models.labels import LabelledTweet, Mention
 from dlocrl_models.settings import EntitySettings, ModelSettings, SourceError
 from dlocrl_models.storage import read_json
 from dlocrl_models.tagger.examples import Example, Label
 from dlocrl_models.text.names import name_key
-from dlocrl_models.text.tokens import tokenise
+from dlocrl_models.text.tokens import key_hashes, tokenise
 
 SETTINGS = ModelSettings(vectors="learned", teacher="none", max_epochs=4)
 PAPER = EntitySettings(system="paper")
@@ -132,7 +134,7 @@ def candidates(lexicon, text):
     found = find_candidates(texts, inputs, lexicon)
     titles = lexicon.knowledge.text_of("title", lexicon.knowledge.dictionary.entity[found.sense]).to_pylist()
     return list(
-        zip(written(texts, inputs.tokens, found.first, found.stop), titles, found.similarity, strict=True)
+        zip(written([text], inputs.tokens, found.first, found.stop), titles, found.similarity, strict=True)
     )
 
 
@@ -294,6 +296,8 @@ def test_a_transformer_teaches_and_can_be_the_base_tagger(
     trained.save(tmp_path / "model")
     tagger, tweets = EntityTagger.load(tmp_path / "model", knowledge_dir), tweets_about(list(NAMES)[220:260])
     assert (tmp_path / "cache" / "soft_labels.json").exists()
+    read, unread = tagger.lexicon.name_vectors.of(key_hashes([list(NAMES)[250], list(NAMES)[1]]))
+    assert read.any() and not unread.any()
     batches = [as_table(*(tweet.text for tweet in tweets[:count])) for count in range(10, 90, 10)]
     with ThreadPoolExecutor(4) as pool:
         found = [*pool.map(tagger.annotate, batches)]
@@ -304,6 +308,27 @@ def test_a_transformer_teaches_and_can_be_the_base_tagger(
     assert evaluate(fast, tweets)["segmentation"]["f1"] > 80 and fast.annotate(batches[-1]) != found[-1]
     with pytest.raises(SourceError, match="needs one"):
         EntityTraining(*inputs, SETTINGS, transformer).run(tmp_path)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_training_goes_by_the_device_setting(training, tmp_path):
+    with pytest.raises(SourceError, match="no GPU"):
+        dataclasses.replace(training, settings=replace(SETTINGS, device="cuda")).run(tmp_path)
+
+
+def test_names_for_the_teacher_to_read(training):
+    texts = ["at HARBOUR LIGHT RECORDS", *["#Qux at Harbour Light Records, @Bo"] * 3, "Zed tern", "so Today"]
+    names = capitalised_phrases(texts, training.knowledge.dictionary.hash_index)
+    assert set(names[:4]) == {"Harbour Light Records", "Harbour", "Light", "Records"}
+    assert names[4:] == ["Qux", "Today"]
+
+
+def test_name_vectors_keep_the_direction_in_which_states_differ():
+    rng, side = np.random.default_rng(0), np.arange(200) % 2
+    states = (rng.normal(5, 0.1, (200, 16)) + side[:, None]).astype(np.float16)
+    table = name_vectors(np.arange(200, dtype=np.uint64), rng.dirichlet(np.ones(9), 200), states, size=3)
+    *known, unknown = table.of(np.arange(201, dtype=np.uint64))
+    assert abs(np.corrcoef(np.array(known)[:, -1], side)[0, 1]) > 0.99 and not unknown.any()
 
 
 def test_no_folds_own_names_reach_its_tagger_through_the_teacher():
