@@ -11,10 +11,10 @@ class ForestShape(Struct, frozen=True):
 
 class Hyperparameters(Struct, frozen=True):
     # The tagger's layers.
-    word_size: int = 160
-    hidden_size: int = 96
-    pre_label_size: int = 12
-    match_size: int = 64
+    word_size: int = 224
+    hidden_size: int = 128
+    pre_label_size: int = 16
+    match_size: int = 96
     # The most knowledge-base types that it reads.
     most_types: int = 64
 
@@ -29,7 +29,7 @@ class Hyperparameters(Struct, frozen=True):
     # The teacher, and the unlabelled tweets that it labels.
     teacher_epochs: int = 5
     most_screened: int = 250_000
-    most_taught: int = 24_000
+    most_taught: int = 72_000
     # Its scores are multiplied by this, because a fine-tuned transformer is overconfident.
     teacher_sharpness: float = 0.8
     # The names that it reads on their own, and the components kept of its state for each.
@@ -37,15 +37,15 @@ class Hyperparameters(Struct, frozen=True):
     name_vector_size: int = 64
 
     # Training on the teacher's labels, and then fine-tuning on the true ones.
-    taught_epochs: int = 7
+    taught_epochs: int = 8
     taught_dropout: float = 0.15
-    swapped_share: float = 0.6
+    swapped_share: float = 0.5
     closing_epochs: int = 3
     closing_rate: float = 2e-3
     closing_taught_per_label: int = 4
 
     # The probability at which a span is an entity.
-    threshold: float = 0.45
+    threshold: float = 0.4
     fewest_mentions_to_calibrate: int = 150
 
     # The linker. Nearly every word is some page's title, and few of those pairs teach anything.
