@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -115,10 +116,12 @@ class Teaching:
         return distillation.with_soft_labels(pool, soft_labels)
 
     def _labelled(self, examples: Sequence[Example]) -> list[Example]:
+        """Those that are short enough for the teacher to read whole."""
         inputs, chain = self.encoder.inputs(examples), constraints(len(self.encoder.kinds))
         emissions = self.hyperparameters.teacher_sharpness * self.teacher.emissions(examples, inputs)
         spans = likely_spans(emissions, inputs.tokens.offsets, chain, distillation.SPAN_FLOOR)
-        return labelled_by(spans, examples, inputs.tokens)
+        unread = np.bincount(owners(inputs.tokens.offsets), distillation.is_unread(emissions), len(examples))
+        return list(compress(labelled_by(spans, examples, inputs.tokens), unread == 0))
 
 
 def gist(text: str) -> str:

@@ -38,10 +38,16 @@ class Mix(NamedTuple):
     outside: float
 
     def spans(self, taught: Array, student: Recogniser, inputs: Inputs, floor: float) -> Spans:
-        emissions = self.teacher * taught + self.student * student.emissions(inputs)
+        own = student.emissions(inputs)
+        emissions = self.teacher * np.where(is_unread(taught)[:, None], own, taught) + self.student * own
         emissions[:, 0] += self.outside
         chain = Chain(*(self.student * scores for scores in student.chain))
         return likely_spans(emissions, inputs.tokens.offsets, chain, floor)
+
+
+def is_unread(taught: Array) -> Array:
+    """For each token. Past the start of a long text, a teacher's emissions are the same for every tag."""
+    return np.asarray(np.ptp(taught, axis=1) == 0)
 
 
 def can_teach(teacher: str, train: Sequence[Example]) -> bool:

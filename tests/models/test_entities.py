@@ -32,6 +32,7 @@ from dlocrl_models.entities.usage import capitalised_phrases, written
 from dlocrl_models.labels import LabelledTweet, Mention
 from dlocrl_models.settings import EntitySettings, ModelSettings, SourceError
 from dlocrl_models.storage import read_json
+from dlocrl_models.tagger.distillation import read_soft_labels, with_soft_labels
 from dlocrl_models.tagger.examples import Example, Label
 from dlocrl_models.text.names import name_key
 from dlocrl_models.text.tokens import key_hashes, tokenise
@@ -285,6 +286,7 @@ def test_a_transformer_teaches_and_can_be_the_base_tagger(
     training, knowledge_dir, tiny_bert, as_table, tmp_path
 ):
     unlabelled = [tweet.text for tweet in tweets_about(list(NAMES)[200:260], seed=2)]
+    unlabelled.append("we love it " * 100)
     settings, transformer = (
         replace(SETTINGS, teacher=tiny_bert, max_epochs=5),
         EntitySettings(base_tagger="transformer"),
@@ -295,7 +297,10 @@ def test_a_transformer_teaches_and_can_be_the_base_tagger(
     trained = EntityTraining(*inputs, settings, transformer, [], chosen).run(tmp_path / "cache")
     trained.save(tmp_path / "model")
     tagger, tweets = EntityTagger.load(tmp_path / "model", knowledge_dir), tweets_about(list(NAMES)[220:260])
-    assert (tmp_path / "cache" / "soft_labels.json").exists()
+    soft_labels = read_soft_labels(tmp_path / "cache" / "soft_labels.json")
+    assert soft_labels and not with_soft_labels([Example(unlabelled[-1])], soft_labels)
+    long = tagger.annotate(as_table(f"{unlabelled[-1]}did you hear about {list(NAMES)[230]} today ?"))
+    assert long["mention"].to_pylist() == [list(NAMES)[230]]
     read, unread = tagger.lexicon.name_vectors.of(key_hashes([list(NAMES)[250], list(NAMES)[1]]))
     assert read.any() and not unread.any()
     batches = [as_table(*(tweet.text for tweet in tweets[:count])) for count in range(10, 90, 10)]
