@@ -160,15 +160,15 @@ def write_teacher(folder: Path, train: Sequence[Example], encoder: TextOnly, cho
 
 
 def typed_scores(
-    examples: Sequence[Example], recogniser: Recogniser, encoder: Encoder, teacher: Teacher | None
+    examples: Sequence[Example], recogniser: Recogniser, encoder: Encoder, taught: Array | None
 ) -> list[Scores]:
-    """At each of `THRESHOLDS`."""
+    """At each of `THRESHOLDS`. `taught` holds the teacher's emissions."""
     inputs, floor = encoder.inputs(examples), min(THRESHOLDS)
-    if teacher:
-        taught = teacher.emissions(examples, teacher.encoder.inputs(examples))
-        likely = MIX.spans(taught, recogniser, inputs, floor)
-    else:
-        likely = recogniser.likely_spans(inputs, floor)
+    likely = (
+        recogniser.likely_spans(inputs, floor)
+        if taught is None
+        else MIX.spans(taught, recogniser, inputs, floor)
+    )
     gold = {(row, *label[:3]) for row, example in enumerate(examples) for label in example.labels}
     scores = []
     for threshold in THRESHOLDS:
@@ -188,18 +188,22 @@ def main() -> None:
     train, dev, test = (read(arguments.data / "harveyner" / f"{s}.bio") for s in ("train", "dev", "test"))
     encoder, seen = encoder_of(train, vectors), {example.text for example in train}
     splits = {"dev": dev, "test": test, "test without repeats": [e for e in test if e.text not in seen]}
-    systems: dict[str, Teacher | None] = {"Recogniser alone": None}
+    systems: dict[str, dict[str, Array]] = {"Recogniser alone": {}}
     if not arguments.no_teacher:
         with TemporaryDirectory() as scratch:
             text_only, folder = TextOnly(TYPES, vectors), (arguments.work or Path(scratch)) / "harvey-teacher"
             written_once(folder, lambda part: write_teacher(part, train, text_only, chosen))
-            systems["With the transformer"] = Teacher.load(folder, text_only)
+            teacher = Teacher.load(folder, text_only)
+        systems["With the transformer"] = {
+            name: teacher.emissions(split, text_only.inputs(split)) for name, split in splits.items()
+        }
     runs = defaultdict(list)
     for seed in range(arguments.seeds):
         recogniser = trained(train, vectors, seed, chosen)
-        for system, teacher in systems.items():
+        for system, taught in systems.items():
             by_split = {
-                name: typed_scores(split, recogniser, encoder, teacher) for name, split in splits.items()
+                name: typed_scores(split, recogniser, encoder, taught.get(name))
+                for name, split in splits.items()
             }
             best = np.argmax([scores["f1"] for scores in by_split["dev"]])
             for name, scores in by_split.items():

@@ -10,7 +10,8 @@ class ManyTagCRF(CRF):  # type: ignore[misc]
     """Each step of the forward algorithm is a matrix product, not a log-sum-exp over all pairs of tags."""
 
     def _compute_normalizer(self, emissions: Tensor, mask: Tensor) -> Tensor:
-        highest = emissions.detach().amax(dim=2)  # (steps, texts)
+        # Not detached: the clamp would then reward raising all of a token's emissions together.
+        highest = emissions.amax(dim=2)  # (steps, texts)
         potentials = (emissions - highest[:, :, None]).clamp(min=_LEAST_LOG_POTENTIAL).exp().unbind()
         steps = self.transitions.exp()
         ahead, total = self.start_transitions.exp() * potentials[0], (highest * mask).sum(dim=0)

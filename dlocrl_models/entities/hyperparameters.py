@@ -37,7 +37,7 @@ class Hyperparameters(Struct, frozen=True):
     name_vector_size: int = 64
 
     # Training on the teacher's labels, and then fine-tuning on the true ones.
-    taught_epochs: int = 8
+    taught_epochs: int = 7
     taught_dropout: float = 0.15
     swapped_share: float = 0.5
     closing_epochs: int = 3

@@ -48,6 +48,9 @@ class Recipe:
 
     def from_teacher(self, title: str, taught: Sequence[Example]) -> RecogniserNet:
         net, swaps = self._new_network(self._chosen.taught_dropout), self._swaps(taught)
+        # Transitions are scored on the likeliest path and emissions on the soft labels. If both were learnt,
+        # the loss would have no minimum, and a long run would drift until it broke down.
+        net.crf.requires_grad_(False)
 
         def epoch() -> list[Example]:
             drawn = self._sampler.some(taught, int(self._chosen.swapped_share * len(taught)))

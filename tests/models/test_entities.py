@@ -365,6 +365,14 @@ def test_the_fast_crf_has_the_plain_ones_likelihood_and_gradients():
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=0)
 
 
+def test_the_fast_crf_gains_nothing_by_raising_every_emission():
+    emissions = torch.zeros(1, 3, 5).index_fill(2, torch.tensor([2]), 80).requires_grad_()
+    crf = ManyTagCRF(5, batch_first=True)
+    crf.transitions.data[2, 2] = -40
+    crf(emissions, torch.zeros(1, 3, dtype=torch.long)).backward()
+    torch.testing.assert_close(emissions.grad.sum(dim=2), torch.zeros(1, 3), atol=1e-4, rtol=0)
+
+
 def test_the_forest_predicts_as_scikit_learn_does():
     features = np.random.default_rng(0).normal(size=(900, 6)).astype(np.float32)
     is_positive = features[:600, 0] * features[:600, 1] > 0
