@@ -45,7 +45,7 @@ class Hyperparameters(Struct, frozen=True):
     closing_taught_per_label: int = 4
 
     # The probability at which a span is an entity.
-    threshold: float = 0.4
+    threshold: float = 0.5
     fewest_mentions_to_calibrate: int = 150
 
     # The linker. Nearly every word is some page's title, and few of those pairs teach anything.
