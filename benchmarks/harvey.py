@@ -60,7 +60,7 @@ class Hyperparameters(Struct, frozen=True):
     nameless_share: float = 0.6
     new_name_share: float = 0.3
     new_part_share: float = 0.4
-    teacher_epochs: int = 5
+    teacher_epochs: int = 8
     teacher_renamed_share: float = 0.25
 
 
