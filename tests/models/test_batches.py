@@ -23,7 +23,7 @@ def test_a_batch_is_bounded_by_the_length_of_its_texts():
 
 
 def test_the_spans_of_a_long_post_do_not_each_copy_it():
-    texts = pa.array(["Tern " * 5_000])
+    texts = ["Tern " * 5_000]
     tokens, first = tokenise(texts), np.arange(5_000)
     tracemalloc.start()
     spans = written(texts, tokens, first, first + 1)
