@@ -1,7 +1,6 @@
 """The whole build, in steps that are each kept in the work folder, so that a stopped build goes on."""
 
 import hashlib
-import logging
 import shutil
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -22,15 +21,13 @@ from dlocrl_models.places.evaluation import evaluate
 from dlocrl_models.places.features import PlaceEncoder
 from dlocrl_models.places.gazetteer.tables import KINDS
 from dlocrl_models.places.linker.linker import Linker
-from dlocrl_models.storage import write_json
+from dlocrl_models.storage import write_json, written_once
 from dlocrl_models.tagger.examples import Example
 from dlocrl_models.tagger.features import Inputs
 from dlocrl_models.tagger.recogniser import Recogniser
 from dlocrl_models.tagger.trainer import with_gate
 from dlocrl_models.text.vector_sources import load_vectors
 from dlocrl_models.text.vectors import BASE_VECTORS, VECTORS_FOLDER, WordVectors
-
-log = logging.getLogger(__name__)
 
 Cities = tuple[str, ...]
 NEW_YORK: Cities = ("nyc",)
@@ -157,10 +154,4 @@ class Build:
         )
 
     def _step(self, name: str, write: Callable[[Path], None]) -> Path:
-        folder = self.corpus.work / name
-        if not folder.exists():
-            log.info("Making %s", name)
-            shutil.rmtree(part := folder.with_suffix(".part"), ignore_errors=True)
-            write(part)
-            part.rename(folder)
-        return folder
+        return written_once(self.corpus.work / name, write)

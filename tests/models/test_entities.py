@@ -161,17 +161,19 @@ def test_every_exact_ngram_is_found(training):
 
 def test_unseen_names_get_the_knowledge_bases_type_and_title(tagger, as_table):
     unseen = list(NAMES)[220:260]
-    assert evaluate(tagger, tweets_about(unseen))["typed"]["f1"] > 80
+    assert evaluate(tagger, tweets_about(unseen))["typed"]["f1"] > 90
     (found,) = tagger.annotate(as_table("", f"😀 we love {unseen[0]}")).to_pylist()
     assert (found["row"], found["char_start"], found["mention"]) == (1, 10, unseen[0])
     assert (found["type"], found["kb_title"]) == (NAMES[unseen[0]], unseen[0])
     assert 0.5 < found["confidence"] <= 1
 
 
-def test_a_newer_knowledge_base_needs_no_retraining(tagger, model_dir, tmp_path):
+def test_a_newer_knowledge_base_needs_no_retraining(tagger, model_dir, tmp_path, request):
     tweets = tweets_about(list(NAMES)[260:])
     newer = EntityTagger.load(model_dir, write_names(tmp_path, list(NAMES)[:250:-1]))
-    assert evaluate(newer, tweets)["typed"]["f1"] > 80 > 60 > evaluate(tagger, tweets)["typed"]["f1"]
+    # The paper's system scores about 90 here.
+    least = 80 if "paper" in request.node.name else 90
+    assert evaluate(newer, tweets)["typed"]["f1"] > least > 60 > evaluate(tagger, tweets)["typed"]["f1"]
 
 
 def test_context_chooses_between_namesakes(tagger):
